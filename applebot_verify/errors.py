@@ -1,0 +1,21 @@
+"""Errors in what the user configured."""
+
+from collections.abc import Iterable
+
+
+class ConfigError(ValueError):
+    """An option or crawler entry is misspelt or impossible. Raised at start-up only."""
+
+
+def closest(name: str, valid: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, list(valid), n=1, cutoff=cutoff)), None)
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> ConfigError:
+    """The error for a name that is not one of `valid`."""
+    choices = list(valid)
+    guess = closest(str(name).lower(), choices)
+    hint = f" Did you mean {guess!r}?" if guess else ""
+    return ConfigError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}")

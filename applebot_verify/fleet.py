@@ -1,0 +1,129 @@
+"""DNS answers shared through Redis, so that a fleet looks each address up about once."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from applebot_verify import forks
+from applebot_verify.crawlers import Crawler
+from applebot_verify.errors import ConfigError
+from applebot_verify.evidence import MINUTE, DnsAnswer
+from applebot_verify.rdns import MAX_NAMES, stamped
+from applebot_verify.reasons import Reason
+
+if TYPE_CHECKING:
+    import redis
+
+log = logging.getLogger("applebot_verify")
+
+FORMAT = 1
+TIMEOUT = 0.1
+SKIP_FOR = 10.0
+_MAX_ENTRY_BYTES = 4096
+_CLOCK_SKEW = MINUTE
+_SHAREABLE = (
+    *(Reason.DNS_CONFIRMED, Reason.NO_PTR, Reason.FOREIGN_PTR),
+    *(Reason.NO_FORWARD, Reason.FORWARD_MISMATCH),
+)
+
+
+class SharedAnswers:
+    """Called from look-up threads only, so Redis can never block an event loop."""
+
+    def __init__(self, url: str, nameservers: Sequence[tuple[str, int]] | None) -> None:
+        from importlib.util import find_spec
+
+        if not url.startswith(("redis://", "rediss://", "unix://")):
+            raise ConfigError("redis_url: expected a redis://, rediss:// or unix:// URL")
+        if find_spec("redis") is None:
+            raise ConfigError("redis_url needs the redis extra: install applebot-verify[redis]")
+        self._url = url
+        self._nameservers = sorted(nameservers or ())
+        self._skip_until = 0.0
+        self._failing = False
+        forks.watch(self)
+
+    def reset_after_fork(self) -> None:
+        self._client: redis.Redis | None = None
+
+    def get(self, address: str, crawler: Crawler) -> DnsAnswer | None:
+        key = self._key(address, crawler)
+        # GETRANGE, so that a huge value costs no more than a small one.
+        entry = self._attempt(lambda client: client.getrange(key, 0, _MAX_ENTRY_BYTES))
+        return _decode(entry, key, crawler) if entry else None
+
+    def put(self, address: str, crawler: Crawler, answer: DnsAnswer) -> None:
+        key = self._key(address, crawler)
+        entry = json.dumps({"key": key, **answer._asdict()})
+        lifetime = max(int(answer.expires - time.time()), 1)
+        self._attempt(lambda client: client.set(key, entry, ex=lifetime))
+
+    def connect(self) -> "redis.Redis":
+        with forks.importing:
+            if self._client is None:
+                import redis
+                from redis.backoff import NoBackoff
+                from redis.retry import Retry
+
+                self._client = redis.Redis.from_url(
+                    self._url,
+                    socket_timeout=TIMEOUT,
+                    socket_connect_timeout=TIMEOUT,
+                    retry=Retry(NoBackoff(), 0),
+                    protocol=2,
+                )
+            return self._client
+
+    def _key(self, address: str, crawler: Crawler) -> str:
+        # An answer holds only for the domains that it was tested against, and the resolver asked.
+        basis = json.dumps([sorted(crawler.domains), self._nameservers])
+        return f"applebot-verify:v{FORMAT}:{sha256(basis.encode()).hexdigest()[:16]}:{address}"
+
+    def _attempt(self, command: "Callable[[redis.Redis], Any]") -> Any:
+        if time.monotonic() < self._skip_until:
+            return None
+        try:
+            client = self.connect()
+            started = time.monotonic()
+            result = command(client)
+        except Exception as error:  # a server that speaks garbage raises more than RedisError
+            if not str(error).startswith("WRONGTYPE"):  # one bad key, which `put` replaces
+                self._skip(f"{type(error).__name__}: {error}")
+            return None
+        if time.monotonic() - started > 2 * TIMEOUT:  # slow, yet inside each read's time-out
+            self._skip("it is slow")
+        else:
+            self._failing = False
+        return result
+
+    def _skip(self, problem: str) -> None:
+        self._skip_until = time.monotonic() + SKIP_FOR
+        if not self._failing:
+            self._failing = True
+            log.warning("Going on without Redis until it recovers (%.200s)", problem)
+
+
+def _decode(entry: bytes, key: str, crawler: Crawler) -> DnsAnswer | None:
+    """The answer in `entry`, if it is one that we could have written under `key`."""
+    try:
+        fields = json.loads(entry)
+        answer = DnsAnswer(
+            outcome=Reason(fields["outcome"]),
+            names=tuple(map(str, fields["names"][:MAX_NAMES])),
+            hostname=fields["hostname"],
+            addresses=tuple(map(str, fields["addresses"][:MAX_NAMES])),
+            expires=float(fields["expires"]),
+        )
+        credible = (
+            fields["key"] == key
+            and answer.outcome in _SHAREABLE
+            and time.time() < answer.expires < stamped(answer).expires + _CLOCK_SKEW
+            and (answer.hostname is None or crawler.owns_host(answer.hostname))
+            and (answer.hostname is not None or not answer.confirms)
+        )
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return None
+    return answer if credible else None

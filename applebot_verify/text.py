@@ -1,0 +1,17 @@
+"""Text on its way in from a file, and on its way out to a terminal."""
+
+import json
+
+
+def decode(data: bytes) -> str:
+    """Read UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def printable(text: str, limit: int | None = None) -> str:
+    """Spell out control characters, so that a client's text cannot drive a terminal."""
+    if limit is not None and len(text) > limit:
+        text = text[: limit - 3] + "..."
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
