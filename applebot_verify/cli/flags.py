@@ -1,0 +1,74 @@
+"""The library's options as flags. Their values are checked where the options are."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from applebot_verify.options import VERIFIER_OPTIONS
+from applebot_verify.verifier import Verifier
+
+_Command = Callable[..., Any]
+
+
+def list_flag(*names: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
+    """A flag that may be repeated or hold commas, and is None when it is absent."""
+
+    def join(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
+        return ",".join(values) if values else None
+
+    return click.option(*names, multiple=True, callback=join, metavar=metavar, help=help)
+
+
+crawlers_flag = list_flag(
+    "--crawlers",
+    metavar="NAMES",
+    help="Crawlers to recognise: all, operators, crawler names or a .toml file. Default: apple.",
+)
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_VERIFIER_FLAGS = (
+    crawlers_flag,
+    list_flag("--methods", metavar="dns,ranges", help="Proofs, in the order tried."),
+    list_flag(
+        "--nameservers", metavar="ADDRESS[:PORT]", help="DNS servers. Default: the system's."
+    ),
+    click.option("--dns-timeout", metavar="SECONDS", help="Limit for one look-up. Default: 1."),
+    list_flag("--range-urls", metavar="NAME=URL", help="A mirror or a local file for a list."),
+    click.option(
+        "--refresh/--no-refresh", default=None, help="Fetch lists that are old. Default: on."
+    ),
+    click.option("--cache-dir", metavar="DIR", help="Where lists are kept. Default: user cache."),
+    click.option(
+        "--offline", is_flag=True, default=None, help="No network: use the stored lists only."
+    ),
+    click.option("--redis-url", metavar="URL", help="Share DNS answers through this Redis."),
+)
+
+
+def verifier_flags(command: _Command) -> _Command:
+    """Add the verifier's flags, and pass the command a `verifier` made from them."""
+
+    @wraps(command)
+    def with_verifier(**arguments: Any) -> Any:
+        options = {name: arguments.pop(name) for name in VERIFIER_OPTIONS}
+        return command(verifier=Verifier(**options), **arguments)
+
+    for flag in reversed(_VERIFIER_FLAGS):
+        with_verifier = flag(with_verifier)  # type: ignore[assignment]
+    return with_verifier
+
+
+def proxy_flags(command: _Command) -> _Command:
+    header = click.option(
+        "--client-ip-header",
+        metavar="NAME",
+        help="The header in which proxies name the client. Default: X-Forwarded-For.",
+    )
+    trusted = list_flag(
+        "--trusted-proxies",
+        metavar="PROXIES",
+        help="Addresses, CIDRs, private, cloudflare, unix, or a number of hops (0: no proxy).",
+    )
+    return trusted(header(command))
