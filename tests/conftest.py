@@ -1,0 +1,84 @@
+import os
+import runpy
+import time
+from pathlib import Path
+
+import pytest
+import time_machine
+from hypothesis import HealthCheck, settings
+from support.values import REAL, REAL_NAME
+
+from applebot_verify import Verifier
+from applebot_verify.testing import DnsServer, ListServer
+
+TESTS = Path(__file__).parent
+GUARD = TESTS / "support" / "guard"
+CORPUS = os.environ.get("APPLEBOT_VERIFY_CORPUS")
+
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=300,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _isolation(monkeypatch, tmp_path):
+    """No settings or cache from outside, and no traffic to anywhere but loopback."""
+    for name in list(os.environ):
+        if name.startswith("APPLEBOT_VERIFY_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    report = tmp_path / "outside-connections"
+    monkeypatch.setenv("APPLEBOT_VERIFY_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("LOOPBACK_GUARD_REPORT", str(report))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(GUARD), str(TESTS)]))
+    yield
+    assert not report.exists(), report.read_text()
+
+
+@pytest.fixture
+def corpus():
+    if not CORPUS:
+        pytest.skip("APPLEBOT_VERIFY_CORPUS does not name a folder of real data")
+    return Path(CORPUS)
+
+
+@pytest.fixture
+def dns():
+    with DnsServer({REAL: REAL_NAME}) as server:
+        yield server
+
+
+@pytest.fixture
+def lists():
+    with ListServer(["17.166.20.0/24"]) as server:
+        yield server
+
+
+@pytest.fixture
+def local(dns):
+    """Options that keep a verifier on loopback."""
+    return {"nameservers": dns.address, "refresh": False}
+
+
+@pytest.fixture
+def make_verifier(local):
+    return lambda **options: Verifier(**local | options)
+
+
+@pytest.fixture
+def verifier(make_verifier):
+    return make_verifier()
+
+
+@pytest.fixture
+def clock():
+    """The wall clock, which `clock.shift(seconds)` moves."""
+    with time_machine.travel(time.time()) as traveller:
+        yield traveller
