@@ -4,16 +4,17 @@ import time
 from concurrent.futures import Future
 from contextlib import suppress
 
+from applebot_verify.batch import BatchResolver
 from applebot_verify.crawlers import Crawler
 from applebot_verify.evidence import LIST_CONFIRMS_FOR, MINUTE, DnsAnswer, Listing
-from applebot_verify.lookups import Confirm, Lookups
+from applebot_verify.lookups import Lookups
 from applebot_verify.ranges import PublishedList
 from applebot_verify.reasons import Reason
 from applebot_verify.verdict import Verdict, decide, listed_prefix, unusable
 
 
 class Inquiry:
-    """Creating one starts whatever is needed in the background. `verdict()` never waits."""
+    """Creating one starts what is needed in the background; a batch's waits for its lists."""
 
     __slots__ = ("_lists", "_lookup", "_meanwhile", "_methods", "_missing", "address", "crawler")
 
@@ -27,7 +28,8 @@ class Inquiry:
         *,
         sheddable: bool = False,
         missing: Reason = Reason.NO_ADDRESS,
-        confirm: Confirm | None = None,
+        batch: BatchResolver | None = None,
+        logged: bool = False,
     ) -> None:
         self.crawler = crawler
         self.address = address
@@ -39,24 +41,20 @@ class Inquiry:
         if address is None or unusable(address):
             self._lists = []
             return
-        listed = self._freshen_lists(wait=False)
+        listed = bool(listed_prefix(crawler, address, self._listings()))
+        for published in lists:
+            published.keep_fresh(missed=not listed, wait=batch is not None)
         if "dns" in methods and crawler.has_dns_for(address):
-            if listed and methods[0] == "ranges":
+            # In a log, today's list may not be the one that counts.
+            if methods[0] == "ranges" and listed and not logged:
                 return
             self._meanwhile, self._lookup = lookups.start(
                 address,
                 crawler,
                 sheddable=sheddable,
                 urgent=listed or address in crawler.own_networks,
-                confirm=confirm,
+                confirm=batch.confirm if batch else None,
             )
-
-    def _freshen_lists(self, *, wait: bool) -> bool:
-        """Fetch the lists that are due. Says whether they vouched for the address beforehand."""
-        listed = bool(listed_prefix(self.crawler, self.address or "", self._listings()))
-        for published in self._lists:
-            published.keep_fresh(missed=not listed, wait=wait)
-        return listed
 
     @property
     def pending(self) -> bool:
@@ -72,11 +70,6 @@ class Inquiry:
         if self._lookup:
             with suppress(TimeoutError):
                 self._lookup.result(timeout)
-
-    def finish(self) -> None:
-        """Wait for DNS, and for any list that is due."""
-        self.wait()
-        self._freshen_lists(wait=True)
 
     async def await_dns(self, timeout: float | None = None) -> None:
         import asyncio

@@ -71,7 +71,7 @@ class Proxies:
 
     def logged_client(self, peer: str, header: str) -> str | None:
         """The client of a logged request. A server that logs the client has done our work."""
-        if header and (self._trust.hops or self._trusts(peer)):
+        if self._trust.anyone and (self._trust.hops or self._trusts(peer)):
             return self._read(header, [canonical(peer)]).address
         return canonical(peer)
 

@@ -10,10 +10,9 @@ from applebot_verify.address import canonical
 from applebot_verify.batch import BatchResolver
 from applebot_verify.crawlers import Claims, Selection
 from applebot_verify.inquiry import Inquiry
-from applebot_verify.lookups import Confirm, Lookups
+from applebot_verify.lookups import Lookups
 from applebot_verify.ranges import ListStatus, PublishedList
 from applebot_verify.rdns import Resolver
-from applebot_verify.reasons import Reason
 from applebot_verify.settings import read_settings
 from applebot_verify.stats import Stats, Tally
 from applebot_verify.verdict import UNCLAIMED, Verdict
@@ -57,6 +56,7 @@ class Verifier:
         )
         self.claims = Claims(settings.crawlers.values())
         self.memo: dict[Hashable, Remembered] = {}
+        self.list_changes = 0
         self._stats = Stats(settings.crawlers)
         shared = None
         if settings.redis_url:
@@ -72,7 +72,7 @@ class Verifier:
                 cache_dir=settings.cache_dir,
                 automatic=settings.refresh,
                 offline=settings.offline,
-                on_change=self._forget,
+                on_change=self._list_changed,
             )
             for name, source in settings.sources.items()
         }
@@ -123,35 +123,26 @@ class Verifier:
         lists = {name: asdict(published.status()) for name, published in self.lists.items()}
         return self._stats.snapshot() | {"lists": lists}
 
-    def inquire(
-        self,
-        crawler: str,
-        address: str | None,
-        *,
-        sheddable: bool = False,
-        missing: Reason = Reason.NO_ADDRESS,
-        confirm: Confirm | None = None,
-    ) -> Inquiry:
+    def inquire(self, crawler: str, address: str | None, **manner: Any) -> Inquiry:
+        settings = self.settings
+        lists = self.lists_of(crawler)
         return Inquiry(
-            self.settings.crawlers[crawler],
-            address,
-            self.settings.methods,
-            self.lists_of(crawler),
-            self.lookups,
-            sheddable=sheddable,
-            missing=missing,
-            confirm=confirm,
+            settings.crawlers[crawler], address, settings.methods, lists, self.lookups, **manner
         )
 
     def inquire_many(self, claims: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Inquiry]:
         """A finished inquiry for each distinct (crawler, ip)."""
+        claims = list(dict.fromkeys(claims))
+        for crawler in {crawler for crawler, _ in claims}:  # so that the lists arrive together
+            for published in self.lists_of(crawler):
+                published.keep_fresh(missed=False, wait=False)
         batch = BatchResolver(self.lookups.resolver)
         inquiries = {
-            (crawler, ip): self.inquire(crawler, canonical(ip), confirm=batch.confirm)
-            for crawler, ip in dict.fromkeys(claims)
+            (crawler, ip): self.inquire(crawler, canonical(ip), batch=batch)
+            for crawler, ip in claims
         }
         for inquiry in inquiries.values():
-            inquiry.finish()
+            inquiry.wait()
         batch.finish()
         return inquiries
 
@@ -170,7 +161,7 @@ class Verifier:
     def conclude(self, inquiry: Inquiry, key: Hashable | None) -> Verdict:
         """Reach the verdict, count it, and remember it under `key`."""
         if len(self.memo) >= _MAX_REMEMBERED:
-            self._forget()
+            self.memo = {}
         # Taken first: if a list is swapped meanwhile, this verdict lands in the discarded memo.
         memo, valid_until = self.memo, inquiry.valid_until()
         verdict = self.count(inquiry.verdict())
@@ -185,5 +176,6 @@ class Verifier:
     def _tally(self, verdict: Verdict) -> Tally:
         return self._stats.verdicts[verdict.crawler or ""][verdict.status]
 
-    def _forget(self) -> None:
+    def _list_changed(self) -> None:
+        self.list_changes += 1
         self.memo = {}

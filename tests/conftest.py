@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 import time
 from pathlib import Path
 
@@ -47,6 +48,19 @@ def corpus():
     if not CORPUS:
         pytest.skip("APPLEBOT_VERIFY_CORPUS does not name a folder of real data")
     return Path(CORPUS)
+
+
+@pytest.fixture
+def program():
+    """Finds a server program. CI installs them all, so there a missing one is a failure."""
+
+    def find(name):
+        path = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find
 
 
 @pytest.fixture

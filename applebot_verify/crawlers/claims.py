@@ -40,11 +40,11 @@ class Claims:
         self._by_product = {
             name.lower().encode(): crawler for crawler in crawlers for name in crawler.user_agents
         }
-        # Six letters are as selective as a whole name, and many names share them.
-        self.stems = {product[:6] for product in self._by_product}
+        self.products = self._by_product.keys()
         # A header that is nothing but a name gives itself away by being short.
         alone = {name for name, crawler in self._by_product.items() if crawler.whole_header}
         self._short = max(map(len, alone), default=0) + _PADDING
+        # Six letters are as selective as a whole name, and many names share them.
         stems = {product[:6] for product in self._by_product.keys() - alone}
         self._find_stems: Callable[[bytes], object] = (
             re.compile(min(stems)).search if len(stems) == 1 else searcher(stems)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from applebot_verify.address import Networks
-from applebot_verify.evidence import HOUR, LIST_FRESH_FOR, Listing
+from applebot_verify.evidence import HOUR, LIST_CONFIRMS_FOR, LIST_FRESH_FOR, Listing
 
 # A list is trusted for an hour before a miss refetches it, so it vouches for the hour before too.
 _LOOK_BACK = HOUR
@@ -55,8 +55,10 @@ class History:
         return bool(self.versions) and when < self._starts[0] - _LOOK_BACK
 
     def turning_points(self) -> list[float]:
-        """The moments at which the version in force changes."""
-        return [*self._starts, *(start - _LOOK_BACK for start in self._starts[:1])]
+        """Between two of these moments, `listing_then` leads to the same verdict."""
+        points = [start - _LOOK_BACK for start in self._starts[:1]] + self._starts[1:]
+        points += [version.last_seen + LIST_FRESH_FOR for version in self.versions]
+        return points + [version.last_seen + LIST_CONFIRMS_FOR for version in self.versions[-1:]]
 
     def listing_now(self, address: str, now: float) -> Listing:
         if self.current is None:

@@ -102,3 +102,18 @@ def uvicorn(app, *flags, **options):
 def gunicorn(app, *flags, **options):
     command = [sys.executable, "-m", "gunicorn", app, "--bind", "127.0.0.1:{port}", *flags]
     return running(command, env=variables(**options), cwd=ROOT / "examples")
+
+
+def nginx(executable, folder, http_block, port):
+    """Run nginx with everything that it writes kept inside `folder`."""
+    return running(nginx_command(executable, folder, http_block), port)
+
+
+def nginx_command(executable, folder, http_block):
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    temporary = " ".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        f"daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}}\n"
+        f"http {{ {temporary} access_log off;\n{http_block}\n}}"
+    )
+    return [executable, "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]

@@ -1,0 +1,57 @@
+"""`report`: a summary of the crawler requests in logs."""
+
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from applebot_verify.cli.flags import json_flag
+from applebot_verify.cli.reading import log_flags, read_logs
+from applebot_verify.cli.writing import open_output, output_flag
+
+if TYPE_CHECKING:
+    from applebot_verify.logs.scan import Scanner
+
+
+@click.command()
+@json_flag
+@click.option("--html", "as_html", is_flag=True, help="Print one self-contained web page.")
+@output_flag
+@log_flags
+def report(
+    files: tuple[str, ...], scanner: "Scanner", as_json: bool, as_html: bool, output: str | None
+) -> None:
+    """Summarise the real and the fake crawler requests in access logs.
+
+    Reads standard input if no FILE is given. For a page: report access.log --html -o report.html
+    """
+    from applebot_verify.logs.report.counts import Counts, count
+    from applebot_verify.logs.report.others import OtherCrawlers
+    from applebot_verify.logs.report.summary import summarise
+
+    if as_json and as_html:
+        raise click.UsageError("Choose one of --json and --html.")
+    crawlers = scanner.verifier.settings.crawlers
+    forbids = None
+    counts = Counts()
+    with open_output(output, files) as out:
+        intact = read_logs(
+            files,
+            scanner,
+            lambda scans, _: count(scans, OtherCrawlers(crawlers), forbids),
+            counts.merge,
+        )
+        summary = summarise(counts, crawlers, unparsed=scanner.unparsed.count, robots=bool(forbids))
+        if as_json:
+            text = json.dumps(summary, indent=2) + "\n"
+        elif as_html:
+            from applebot_verify.logs.report import page
+
+            text = page.render(summary)
+        else:
+            from applebot_verify.logs.report import terminal
+
+            text = terminal.render(summary, terminal=out.isatty())
+        out.write(text.encode())
+    if not intact:
+        raise click.exceptions.Exit(1)

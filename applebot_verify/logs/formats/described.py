@@ -1,0 +1,115 @@
+"""A format that the user describes with nginx's log_format or Apache's LogFormat."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+from applebot_verify.errors import ConfigError
+from applebot_verify.logs.formats.base import FIELDS, Hints, LogFormat, Unsuitable
+from applebot_verify.logs.formats.names import match_names, require_essentials
+from applebot_verify.logs.formats.text import QUOTED, PatternFormat
+from applebot_verify.logs.markers import JSON
+
+_NGINX = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+_APACHE = re.compile(r"%[<>]?(?:!?[\d,]+)?(?:\{([^}]*)\})?[<>]?(\^t[io]|[a-zA-Z%])")
+_APACHE_NAMES = {
+    "a": "remote_addr",
+    "h": "remote_host",
+    "t": "time_local",
+    "r": "request",
+    "U": "uri",
+    "s": "status",
+    "b": "body_bytes_sent",
+    "B": "body_bytes_sent",
+    "O": "bytes_sent",
+}
+_LIST = r"[^ ,]*+(?:(?:, ?| : )[^ ,]*+)*+"  # as in $http_x_forwarded_for and $upstream_addr
+_LOCAL_TIME = r"\d\d/\w{3}/[\d:]++ [+-]\d{4}"
+
+
+class _Variable(NamedTuple):
+    name: str
+    pattern: str | None = None  # else it depends on what follows
+
+
+def described(hints: Hints) -> LogFormat:
+    template = _template(hints.log_format or "")
+    parts = _nginx_parts(template) if _NGINX.search(template) else _apache_parts(template)
+    names = [part.name for part in parts if isinstance(part, _Variable)]
+    if not names:
+        raise ConfigError("log_format: expected nginx variables ($remote_addr) or Apache's (%h)")
+    found = match_names(names, hints)
+    try:
+        require_essentials(found, names, hints)
+    except Unsuitable as error:
+        raise ConfigError(f"log_format: {error}") from None
+
+    fields = {name: field for field, name in found.items() if field in FIELDS}
+    pattern = ""
+    for part, following in zip(parts, [*parts[1:], ""], strict=True):
+        if isinstance(part, str):
+            pattern += re.escape(part)
+            continue
+        field = fields.pop(part.name, None)
+        inside = part.pattern or _pattern(part.name, field, following)
+        pattern += f"(?P<{field}>{inside})" if field else inside
+    log_format = PatternFormat(pattern)
+    if template.startswith("{"):
+        log_format.marker = JSON
+    return log_format
+
+
+def _template(text: str) -> str:
+    """The format itself, whether or not its whole directive was pasted."""
+    if text.split()[:1] in (["log_format"], ["LogFormat"]):
+        try:
+            directive, *words = shlex.split(text.strip().removesuffix(";"))
+        except ValueError as error:
+            raise ConfigError(f"log_format: {error}") from None
+        pieces = words[:1] if directive == "LogFormat" else words[1:]
+        text = "".join(piece for piece in pieces if not piece.startswith("escape="))
+    return text.replace('\\"', '"').replace("\\t", "\t")
+
+
+def _nginx_parts(template: str) -> list[str | _Variable]:
+    parts: list[str | _Variable] = []
+    position = 0
+    for match in _NGINX.finditer(template):
+        name = match[1] or match[2]
+        variable = _Variable(name, _LOCAL_TIME if name == "time_local" else None)
+        parts += [template[position : match.start()], variable]
+        position = match.end()
+    return [part for part in [*parts, template[position:]] if part]
+
+
+def _apache_parts(template: str) -> list[str | _Variable]:
+    parts: list[str | _Variable] = []
+    position = 0
+    for match in _APACHE.finditer(template):
+        argument, letter = match.groups()
+        part: str | _Variable = _Variable(_APACHE_NAMES.get(letter, "unused"))
+        if letter == "%":
+            part = "%"
+        elif letter == "i":
+            part = _Variable("http_" + (argument or "").lower().replace("-", "_"))
+        elif letter == "t" and argument:
+            part = _Variable("time", " ".join([r'[^ \]"\t|]*+'] * len(argument.split(" "))))
+        elif letter == "t":
+            part = _Variable("time_local", _LOCAL_TIME)
+        bracketed = ["[", part, "]"] if letter == "t" and not argument else [part]
+        parts += [template[position : match.start()], *bracketed]
+        position = match.end()
+    return [part for part in [*parts, template[position:]] if part]
+
+
+def _pattern(name: str, field: str | None, following: str | _Variable) -> str:
+    if isinstance(following, _Variable):  # as in %U%q
+        return r'[^\s"?]*+'
+    stop = following[:1]
+    if stop == '"':
+        return QUOTED
+    if stop == " " and name == "request":
+        return r"\S*+(?: \S++ HTTP/\S++)?"
+    if stop == " ":
+        return ".*?" if field == "user_agent" else _LIST
+    return f"[^{re.escape(stop)}]*+" if stop else r"[^\r]*+"

@@ -1,0 +1,145 @@
+"""JSON lines, also after a prefix such as Docker Compose's "web-1  | "."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from applebot_verify.address import canonical
+from applebot_verify.forwarding import list_hops
+from applebot_verify.logs.formats.base import FIELDS, Entry, Hints, LogFormat
+from applebot_verify.logs.formats.names import match_names, require_essentials
+from applebot_verify.logs.markers import JSON
+
+_Path = tuple[str, ...]
+_MAX_DEPTH = 5
+
+# Numbers stay text, since they are only passed on. strict=False: nginx may log raw tabs.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+
+
+class JsonFormat(LogFormat):
+    marker = JSON
+
+    def __init__(self, paths: Mapping[str, _Path]) -> None:
+        self._paths = [paths.get(field, ()) for field in FIELDS]
+
+    def read(self, line: bytes) -> Entry | None:
+        document = _load(line)
+        return document and self._entry(document)
+
+    def _entry(self, document: dict[str, Any]) -> Entry | None:
+        entry = tuple([_value(document, path) for path in self._paths])
+        return entry if entry[0] else None
+
+
+class CaddyFormat(JsonFormat):
+    def _entry(self, document: dict[str, Any]) -> Entry | None:
+        entry = super()._entry(document)
+        client = _value(document, ("request", "client_ip"))
+        if not entry or not client or client == entry[0]:
+            return entry
+        # Behind a proxy that Caddy trusts, client_ip is the leftmost forwarded address, which a
+        # client can write. It is safe only when no other follows it.
+        nearest, *further = [*map(canonical, list_hops(entry[1].decode())), None]
+        address = canonical(client.decode())
+        return entry if address != nearest and any(further) else (client, b"", *entry[2:])
+
+
+class DockerFormat(LogFormat):
+    """Docker's json-file driver, which wraps each line of another format."""
+
+    marker = JSON
+
+    def __init__(self, inner: LogFormat) -> None:
+        self._inner = inner
+
+    def read(self, line: bytes) -> Entry | None:
+        return self._inner.read(_value(_load(line), ("log",)).removesuffix(b"\n"))
+
+    def addresses(self, client: str, forwarded: str) -> tuple[str, str] | None:
+        return self._inner.addresses(client, forwarded)
+
+
+# Formats that leave out absent headers, so that a sample may not show their names. The others
+# (nginx, Cloudflare Logpush, Elastic's schema) are matched by name alone.
+_DECLARED: list[tuple[type[JsonFormat], str, dict[str, str]]] = [
+    (
+        CaddyFormat,
+        "request.headers",
+        {
+            "user_agent": "request.headers.User-Agent",
+            "forwarded": "request.headers.{Header}",
+            "request": "request.uri",
+        },
+    ),
+    (
+        JsonFormat,  # Traefik
+        "DownstreamStatus",
+        {
+            "forwarded": "request_{Header}",
+            "time": "StartUTC",
+            "status": "DownstreamStatus",
+            "size": "DownstreamContentSize",
+        },
+    ),
+    (
+        JsonFormat,  # Google Cloud
+        "httpRequest.requestUrl",
+        {"client": "httpRequest.remoteIp", "user_agent": "httpRequest.userAgent"},
+    ),
+]
+
+
+def json_lines(
+    sample: Sequence[bytes],
+    hints: Hints,
+    recognise: Callable[[Sequence[bytes], Hints], LogFormat | None],
+) -> LogFormat | None:
+    documents = [document for document in map(_load, sample) if document]
+    if not documents:
+        return None
+    if all(isinstance(document.get("log"), str) and "stream" in document for document in documents):
+        inner = recognise([_value(each, ("log",)).rstrip(b"\n") for each in documents], hints)
+        return inner and DockerFormat(inner)
+
+    paths = {".".join(path): path for document in documents for path in _leaves(document)}
+    found = match_names(paths, hints)
+    kind = JsonFormat
+    for declared_kind, sign, declared in _DECLARED:
+        if any(f"{name}.".startswith(f"{sign}.") for name in paths):
+            names = {
+                key: name.format(Header=hints.header.title()) for key, name in declared.items()
+            }
+            chosen = {"client": hints.ip_field, "user_agent": hints.user_agent_field}
+            found |= {field: name for field, name in names.items() if not chosen.get(field)}
+            kind = JsonFormat if hints.ip_field else declared_kind
+    require_essentials(found, paths, hints)
+    return kind({field: paths.get(name, tuple(name.split("."))) for field, name in found.items()})
+
+
+def _load(line: bytes) -> Any:
+    start = line.find(b"{")
+    if start < 0 or b'"' in line[:start]:  # a brace inside some other format's field
+        return None
+    try:
+        return _DECODER.raw_decode(line[start:].decode(errors="replace"))[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _leaves(document: dict[str, Any], parent: _Path = ()) -> Iterator[_Path]:
+    for key, value in document.items():
+        if value and isinstance(value, dict) and len(parent) < _MAX_DEPTH:
+            yield from _leaves(value, (*parent, key))
+        else:
+            yield (*parent, key)
+
+
+def _value(value: Any, path: _Path) -> bytes:
+    try:
+        for key in path:
+            value = value[key]
+        text = ",".join(value) if isinstance(value, list) else value  # repeated headers
+        return str.encode(text, errors="replace")
+    except (KeyError, TypeError):
+        return b""

@@ -1,0 +1,67 @@
+"""How a line gains its tag and stays valid in its format."""
+
+import re
+
+UNCLAIMED_TAG = b"-"
+
+
+class Marker:
+    """Appends a field to a line of text."""
+
+    closer = b""  # what stays between the tag and the line ending
+
+    def __init__(self, before: bytes, after: bytes = b"") -> None:
+        self._before = before
+        self._after = after
+
+    def field(self, tag: bytes) -> bytes:
+        return self._before + tag + self._after
+
+    def mark(self, line: bytes, tag: bytes) -> bytes:
+        end = len(line.removesuffix(b"\n").removesuffix(b"\r"))
+        return line[:end] + self.field(tag) + line[end:]
+
+    def common_ending(self, block: bytes) -> bytes | None:
+        """What every line of `block` ends in, if inserting before that will mark them all."""
+        ending = self.closer + (b"\r\n" if b"\r" in block else b"\n")
+        if not block.endswith(ending):
+            return None
+        return ending if ending == b"\n" or block.count(ending) == block.count(b"\n") else None
+
+
+class ColumnMarker(Marker):
+    """Adds a column. A blank line is no row, and stays blank."""
+
+    def mark(self, line: bytes, tag: bytes) -> bytes:
+        return super().mark(line, tag) if line.strip(b"\r\n") else line
+
+    def common_ending(self, block: bytes) -> bytes | None:
+        ending = super().common_ending(block)
+        return None if not ending or block.startswith(ending) or ending * 2 in block else ending
+
+
+class JsonMarker(Marker):
+    """Adds a key. Lines that are not JSON objects, such as start-up messages, count as text."""
+
+    closer = b"}"
+    _EMPTY_OBJECT = re.compile(rb"\{[ \t]*+\}\r?$", re.MULTILINE)
+
+    def __init__(self) -> None:
+        super().__init__(b',"bot":"', b'"')
+
+    def mark(self, line: bytes, tag: bytes) -> bytes:
+        content = line.rstrip()
+        if not content.endswith(b"}"):
+            return TEXT.mark(line, tag) if content else line
+        end = len(content) - 1
+        field = self.field(tag)
+        return (
+            line[:end] + (field[1:] if line[:end].rstrip().endswith(b"{") else field) + line[end:]
+        )
+
+    def common_ending(self, block: bytes) -> bytes | None:
+        return None if self._EMPTY_OBJECT.search(block) else super().common_ending(block)
+
+
+TEXT = Marker(b" bot=")
+JSON = JsonMarker()

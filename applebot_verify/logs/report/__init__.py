@@ -1,0 +1,1 @@
+"""A summary of the crawler requests in some logs: counted, then shaped, then shown."""

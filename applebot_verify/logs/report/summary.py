@@ -1,0 +1,127 @@
+"""The report as plain data. `--json` prints it, and the terminal and HTML views read it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from heapq import nsmallest
+from typing import Any
+
+from applebot_verify.crawlers import Crawler
+from applebot_verify.logs.report.counts import Counts, Group
+from applebot_verify.reasons import Reason
+from applebot_verify.verdict import Status
+
+STATUSES = (Status.VERIFIED, Status.SPOOFED, Status.UNKNOWN)
+TOP = 10
+_MAX_DISALLOWED = 100
+_MAX_PERIODS = 100
+_PERIODS = {"hour": 13, "day": 10, "month": 7, "year": 4}  # characters of "2025-01-29 03"
+
+_BEHIND_A_PROXY = (
+    "Log the real address (nginx: real_ip_header; Apache: mod_remoteip), or log X-Forwarded-For "
+    "and pass --trusted-proxies"
+)
+_CHECK_DNS = "Run applebot-verify doctor, or try a longer --dns-timeout or other --nameservers."
+_FETCH_LIST = "Run without --offline, or run applebot-verify ranges refresh with these --crawlers."
+_FIXES: dict[str, str] = {
+    Reason.NO_ADDRESS: "Check --ip-field, and that a trusted proxy's forwarding header is logged.",
+    Reason.PRIVATE_ADDRESS: f"The log holds your proxy's address. {_BEHIND_A_PROXY} private.",
+    Reason.CLOUDFLARE_EDGE: f"{_BEHIND_A_PROXY} cloudflare. The header is CF-Connecting-IP.",
+    Reason.OPERATOR_NETWORK: (
+        "Most likely genuine, as the list is not complete. Without --offline, DNS may confirm it."
+    ),
+    Reason.DNS_TIMEOUT: _CHECK_DNS,
+    Reason.DNS_FAILURE: f"An impostor's own zone may be broken. {_CHECK_DNS}",
+    Reason.LIST_MISSING: _FETCH_LIST,
+    Reason.LIST_STALE: _FETCH_LIST,
+    Reason.BEFORE_HISTORY: "Run applebot-verify ranges refresh daily, to build up a history.",
+    Reason.NO_METHOD: "Run without --offline and --methods.",
+}
+
+
+def summarise(
+    counts: Counts, crawlers: Mapping[str, Crawler], *, unparsed: int, robots: bool
+) -> dict[str, Any]:
+    period, labels = _periods({hour for group in counts.groups.values() for hour in group.hours})
+    requests: Counter[str] = Counter()
+    for (name, _), group in sorted(counts.groups.items()):
+        requests[name] += group.requests
+    summary = {
+        "lines": counts.lines,
+        "unparsed": unparsed,
+        "approximate": counts.approximate,
+        "period": period,
+        "crawlers": {
+            name: _crawler(crawlers[name], [counts.groups[name, each] for each in STATUSES], labels)
+            for name, _ in requests.most_common()
+        },
+        "other_crawlers": sorted(counts.other_crawlers),
+    }
+    if robots:
+        summary["disallowed"] = {
+            "requests": counts.disallowed_requests,
+            "paths": [
+                {"path": path, "requests": count, "rule": rule}
+                for (path, rule), count in _top(counts.disallowed, _MAX_DISALLOWED)
+            ],
+        }
+    return summary
+
+
+def _crawler(crawler: Crawler, groups: list[Group], labels: list[str]) -> dict[str, Any]:
+    _, spoofed, unknown = groups
+    over_time = {label: dict.fromkeys(map(str, STATUSES), 0) for label in labels}
+    for status, group in zip(STATUSES, groups, strict=True):
+        for hour, count in group.hours.items():
+            if hour:
+                over_time[hour[: len(labels[0])]][status] += count
+    return {
+        "operator": crawler.operator,
+        "purpose": str(crawler.purpose),
+        **{str(status): _group(group) for status, group in zip(STATUSES, groups, strict=True)},
+        "over_time": [{"period": label, **counts} for label, counts in over_time.items()],
+        "top_impostors": [{"ip": ip, "requests": count} for ip, count in _top(spoofed.addresses)],
+        "unknown_reasons": [
+            {
+                "reason": reason,
+                "requests": count,
+                "why": Reason(reason).sentence,
+                "fix": _FIXES.get(reason, "Nothing can decide these."),
+            }
+            for reason, count in _top(unknown.reasons)
+        ],
+    }
+
+
+def _group(group: Group) -> dict[str, Any]:
+    return {
+        "requests": group.requests,
+        "addresses": group.distinct_addresses,
+        "bytes": group.bytes_sent,
+        "status_codes": {
+            code.decode(errors="replace"): count
+            for code, count in sorted(group.status_codes.items())
+            if code
+        },
+        "top_paths": [{"path": path, "requests": n} for path, n in _top(group.paths) if path],
+    }
+
+
+def _top(counter: Counter[Any], limit: int = TOP) -> list[tuple[Any, int]]:
+    """Ties are broken by name, so that the order of reading leaves no trace."""
+    return nsmallest(limit, counter.items(), key=lambda item: (-item[1], item[0]))
+
+
+def _periods(hours: set[str | None]) -> tuple[str, list[str]]:
+    """The finest period that fits a chart, and each one from the first request to the last."""
+    known = sorted(filter(None, hours))
+    if not known:
+        return "hour", []
+    first, last = (datetime.fromisoformat(hour) for hour in (known[0], known[-1]))
+    for period, step in (("hour", 1), ("day", 24), ("month", 28 * 24)):
+        steps = (last - first) // timedelta(hours=step)
+        if steps < _MAX_PERIODS:
+            moments = (first + timedelta(hours=step * each) for each in range(steps + 1))
+            labels = {moment.isoformat(" ")[: _PERIODS[period]] for moment in (*moments, last)}
+            return period, sorted(labels)
+    return "year", sorted({hour[: _PERIODS["year"]] for hour in known})
