@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from applebot_verify.caching import GUARDED, REFUSAL_TEXT, REFUSED, forbid_caching
 from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Claim, Gate
+from applebot_verify.robots_tags import ROBOTS_HEADER, RobotsTags
 from applebot_verify.verdict import UNCLAIMED, Verdict
 
 __all__ = ["ApplebotMiddleware"]
@@ -51,7 +52,8 @@ class ApplebotMiddleware:
         self._watched = frozenset(name.encode() for name in self._gate.proxies.watched_headers)
         self._ordinary = _COMMON_HEADERS - self._watched
         self.verifier = self._gate.verifier
-        self.app = app
+        tags = self._gate.robots_tags
+        self.app = _tagging(app, tags) if tags else app
 
     async def _coroutine(self, scope: Scope, receive: Receive, send: Send) -> None:
         await ApplebotMiddleware.__call__(self, scope, receive, send)
@@ -157,6 +159,15 @@ def _watching_for_guard(scope: Scope, send: Send) -> Send:
             forbid_caching(headers, GUARDED)
 
     return _editing(send, mark)
+
+
+def _tagging(app: ASGIApp, tags: RobotsTags) -> ASGIApp:
+    def tagging_app(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        if value := tags.value_for(scope.get("path", "")):
+            send = _editing(send, lambda headers: headers.append(ROBOTS_HEADER, value))
+        return app(scope, receive, send)
+
+    return tagging_app
 
 
 def _editing(send: Send, edit: Callable[[MutableHeaders], None]) -> Send:

@@ -14,6 +14,7 @@ from applebot_verify.caching import GUARDED, REFUSAL_TEXT, REFUSED, forbid_cachi
 from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Gate
 from applebot_verify.guard import Guard
+from applebot_verify.robots_tags import ROBOTS_HEADER, RobotsTags
 from applebot_verify.verdict import UNCLAIMED, Verdict
 
 __all__ = ["ApplebotMiddleware", "require_verified"]
@@ -34,7 +35,8 @@ class ApplebotMiddleware:
         except ConfigError as error:
             raise ImproperlyConfigured(f"APPLEBOT_VERIFY: {error}") from None
         self._claims = self._gate.claims
-        self._get_response = get_response
+        tags = self._gate.robots_tags
+        self._get_response = _tagging(get_response, tags) if tags else get_response
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
@@ -81,6 +83,22 @@ def require_verified(*crawlers: object) -> Callable[[_View], _View]:
         return wraps(view)(aguarded if iscoroutinefunction(view) else guarded)
 
     return decorate
+
+
+def _tagging(get_response: _View, tags: RobotsTags) -> _View:
+    def tag(request: Any, response: HttpResponseBase) -> HttpResponseBase:
+        value, own = tags.value_for(request.path), response.get(ROBOTS_HEADER) or ""
+        # Django holds one value a header. A page from its cache may carry ours already.
+        if value and not own.endswith(value):
+            response[ROBOTS_HEADER] = f"{own}, {value}" if own else value
+        return response
+
+    async def atagging(request: Any) -> HttpResponseBase:
+        return tag(request, await get_response(request))
+
+    if iscoroutinefunction(get_response):
+        return atagging
+    return lambda request: tag(request, get_response(request))
 
 
 def _refused(custom: HttpResponseBase | None = None) -> HttpResponseBase:

@@ -22,7 +22,8 @@ class TooManyRedirects(FetchError):
 
 
 class Download(NamedTuple):
-    url: str  # after redirects
+    url: str  # after any redirects
+    redirected: bool
     status: int
     headers: "httpx.Headers"
     body: bytes
@@ -50,10 +51,10 @@ def fetch(
     deadline.start()
     try:
         request = client.build_request("GET", url, headers=headers)
-        for _ in range(MAX_REDIRECTS + 1):
+        for redirects in range(MAX_REDIRECTS + 1):
             response = client.send(request, stream=True)
             if response.next_request is None:
-                return _read(response, max_bytes)
+                return _read(response, max_bytes, redirected=redirects > 0)
             response.close()
             on_redirect(str(request.url), str(response.next_request.url))
             request = response.next_request
@@ -67,7 +68,7 @@ def fetch(
         client.close()
 
 
-def _read(response: "httpx.Response", max_bytes: int) -> Download:
+def _read(response: "httpx.Response", max_bytes: int, *, redirected: bool) -> Download:
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk[: max_bytes + 1 - len(body)]
@@ -76,6 +77,7 @@ def _read(response: "httpx.Response", max_bytes: int) -> Download:
     truncated = len(body) > max_bytes
     return Download(
         str(response.url),
+        redirected,
         response.status_code,
         response.headers,
         bytes(body[:max_bytes]),

@@ -11,6 +11,7 @@ from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Gate
 from applebot_verify.guard import Guard
 from applebot_verify.options import ENV_PREFIX
+from applebot_verify.robots_tags import ROBOTS_HEADER, RobotsTags
 from applebot_verify.verdict import UNCLAIMED
 
 __all__ = ["ApplebotVerify", "require_verified"]
@@ -35,6 +36,9 @@ class ApplebotVerify:
         app.extensions["applebot_verify"] = gate.verifier
         # First, so that the app's own hooks see the verdict whenever they were registered.
         app.before_request_funcs.setdefault(None, []).insert(0, partial(_inspect, gate))
+        if gate.robots_tags:  # first here too, which runs it last, after the app set its own
+            tag = partial(_tag, gate.robots_tags)
+            app.after_request_funcs.setdefault(None, []).insert(0, tag)
 
 
 def _inspect(gate: Gate) -> Response | None:
@@ -47,6 +51,12 @@ def _inspect(gate: Gate) -> Response | None:
     if gate.reacts and gate.refuses(verdict, request.root_path + request.path):
         return _refused(gate.custom_refusal(verdict))
     return None
+
+
+def _tag(tags: RobotsTags, response: Response) -> Response:
+    if value := tags.value_for(request.root_path + request.path):
+        response.headers.add(ROBOTS_HEADER, value)
+    return response
 
 
 def require_verified(*crawlers: object) -> Callable[[_View], _View]:

@@ -11,6 +11,7 @@ from applebot_verify.inquiry import Inquiry
 from applebot_verify.options import GATE_OPTIONS, VERIFIER_OPTIONS, imported, items, option
 from applebot_verify.proxies import Client, Proxies
 from applebot_verify.reasons import Reason
+from applebot_verify.robots_tags import RobotsTags
 from applebot_verify.text import printable
 from applebot_verify.throttle import Patience, ThrottledLog
 from applebot_verify.verdict import Status, Verdict, undecided
@@ -39,6 +40,7 @@ class Gate:
         self._exempt_paths = option("exempt_paths", given("exempt_paths"), _paths, {"/robots.txt"})
         self._on_verdict = option("on_verdict", given("on_verdict"), _callback, None)
         self._refusal = option("refusal", given("refusal"), _callback, None)
+        self.robots_tags = option("robots_tags", given("robots_tags"), RobotsTags, None)
         self.reacts = self._blocks is not None or self._on_verdict is not None
         self.verifier = _verifier(options)
         self.claims = self.verifier.claims

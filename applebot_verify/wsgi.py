@@ -7,6 +7,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from applebot_verify.caching import REFUSAL_TEXT, REFUSED, forbid_caching
 from applebot_verify.gate import Gate
+from applebot_verify.robots_tags import ROBOTS_HEADER, RobotsTags
 from applebot_verify.verdict import UNCLAIMED
 
 __all__ = ["ApplebotMiddleware"]
@@ -19,7 +20,8 @@ class ApplebotMiddleware:
         self._gate = Gate(**options)
         self._claims = self._gate.claims
         self.verifier = self._gate.verifier
-        self.app = app
+        tags = self._gate.robots_tags
+        self.app = _tagging(app, tags) if tags else app
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         app = self.app
@@ -45,6 +47,15 @@ def _refuse(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable
     ]
     start_response("403 Forbidden", headers)
     return [] if environ.get("REQUEST_METHOD") == "HEAD" else [REFUSAL_TEXT.encode()]
+
+
+def _tagging(app: WSGIApplication, tags: RobotsTags) -> WSGIApplication:
+    def tagging_app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if value := tags.value_for(_path(environ)):
+            start_response = _editing(start_response, lambda h: h.add_header(ROBOTS_HEADER, value))
+        return app(environ, start_response)
+
+    return tagging_app
 
 
 def _editing(start_response: StartResponse, edit: Callable[[Headers], None]) -> StartResponse:

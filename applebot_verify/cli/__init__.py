@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from applebot_verify.cli.annotate import annotate
+from applebot_verify.cli.audit import audit
 from applebot_verify.cli.check import check
 from applebot_verify.cli.crawlers import crawlers
 from applebot_verify.cli.ranges import ranges
@@ -41,7 +42,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, annotate, report, ranges, crawlers],
+    commands=[check, annotate, report, audit, ranges, crawlers],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="applebot-verify")

@@ -1,25 +1,37 @@
 """`report`: a summary of the crawler requests in logs."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from applebot_verify.cli.display import warn
 from applebot_verify.cli.flags import json_flag
 from applebot_verify.cli.reading import log_flags, read_logs
 from applebot_verify.cli.writing import open_output, output_flag
 
 if TYPE_CHECKING:
+    from applebot_verify.logs.report.counts import Forbids
     from applebot_verify.logs.scan import Scanner
 
 
 @click.command()
 @json_flag
 @click.option("--html", "as_html", is_flag=True, help="Print one self-contained web page.")
+@click.option(
+    "--robots",
+    type=click.File("rb"),
+    help="List the verified Applebot requests that this robots.txt disallows.",
+)
 @output_flag
 @log_flags
 def report(
-    files: tuple[str, ...], scanner: "Scanner", as_json: bool, as_html: bool, output: str | None
+    files: tuple[str, ...],
+    scanner: "Scanner",
+    as_json: bool,
+    as_html: bool,
+    robots: BinaryIO | None,
+    output: str | None,
 ) -> None:
     """Summarise the real and the fake crawler requests in access logs.
 
@@ -32,7 +44,7 @@ def report(
     if as_json and as_html:
         raise click.UsageError("Choose one of --json and --html.")
     crawlers = scanner.verifier.settings.crawlers
-    forbids = None
+    forbids = _forbidden_by(robots) if robots else None
     counts = Counts()
     with open_output(output, files) as out:
         intact = read_logs(
@@ -55,3 +67,19 @@ def report(
         out.write(text.encode())
     if not intact:
         raise click.exceptions.Exit(1)
+
+
+def _forbidden_by(file: BinaryIO) -> "Forbids":
+    from applebot_verify.audit.robots import MAX_BYTES, RobotsTxt, encoded
+    from applebot_verify.audit.site_rules import applebots_group, robots_warnings
+
+    robots = RobotsTxt(file.read(MAX_BYTES + 1))
+    for warning in robots_warnings(robots, 200):
+        warn(warning)
+    group = applebots_group(robots)
+
+    def forbids(target: str) -> str | None:
+        rule = group.forbids(encoded(target)) if group else None
+        return None if rule is None else str(rule)
+
+    return forbids

@@ -97,6 +97,8 @@ def _records(scan: Scan, only: Collection[str]) -> Iterator[dict[str, object]]:
 
 
 def number(field: bytes) -> int | None:
+    if not field.isdigit():
+        field = field.partition(b".0")[0]  # as pandas exports a column that has gaps
     return int(field) if field.isdigit() and len(field) < 20 else None
 
 

@@ -9,7 +9,7 @@ HOUR_PREFIX = 14
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _COMMON = re.compile(r"(\d\d?)[/ -]([a-z]{3})[/ -](\d{4})[: ](\d\d:\d\d[\d:.]*) ?(.*)", re.I)
 _YEAR_FIRST = re.compile(r"(\d{4})[/-](\d\d)[/-](\d\d)(?:[T ]([\d:.,]+) ?(.*))?")
-_EPOCH = re.compile(r"(\d{10})(?:\.\d+|\d{3}|\d{6}|\d{9})?")
+_EPOCH = re.compile(r"(\d{10})(?:\d{3}){0,3}(?:\.\d+)?")
 
 
 def parse_time(raw: bytes) -> datetime | None:

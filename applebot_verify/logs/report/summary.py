@@ -7,6 +7,7 @@ from heapq import nsmallest
 from typing import Any
 
 from applebot_verify.crawlers import Crawler
+from applebot_verify.logs.output import number
 from applebot_verify.logs.report.counts import Counts, Group
 from applebot_verify.reasons import Reason
 from applebot_verify.verdict import Status
@@ -94,15 +95,15 @@ def _crawler(crawler: Crawler, groups: list[Group], labels: list[str]) -> dict[s
 
 
 def _group(group: Group) -> dict[str, Any]:
+    codes: Counter[str] = Counter()
+    for logged, count in group.status_codes.items():
+        if (code := number(logged)) is not None:
+            codes[str(code)] += count
     return {
         "requests": group.requests,
         "addresses": group.distinct_addresses,
         "bytes": group.bytes_sent,
-        "status_codes": {
-            code.decode(errors="replace"): count
-            for code, count in sorted(group.status_codes.items())
-            if code
-        },
+        "status_codes": dict(sorted(codes.items())),
         "top_paths": [{"path": path, "requests": n} for path, n in _top(group.paths) if path],
     }
 
