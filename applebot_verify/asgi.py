@@ -94,12 +94,18 @@ class ApplebotMiddleware:
         if verdict is None:
             verdict = await self._gate.ajudge(claim)
         scope["state"]["applebot"] = verdict
-        if self._gate.refuses(verdict, scope["path"]):
+        if self._gate.reacts and self._gate.refuses(verdict, self.path_of(scope)):
             await self._refusal(scope, verdict)(scope, receive, _editing(send, _mark_refused))
         elif verdict.verified and self.guards_exist:
             await self.app(scope, receive, _watching_for_guard(scope, send))
         else:
             await self.app(scope, receive, send)
+
+    @staticmethod
+    def path_of(scope: Scope) -> str:
+        """The path that `exempt_paths` is compared with."""
+        path: str = scope["path"]
+        return path
 
     def _noting(self, name: bytes, value: bytes, forwarding: _Forwarding) -> _Forwarding:
         """`forwarding` with one more header taken into account. Repeated headers form a list."""

@@ -46,6 +46,7 @@ class Proxies:
         trust = option("trusted_proxies", trusted_proxies, _trust, None)
         self.declared = trust is not None
         self._trust = trust or _Trust(Networks([]))
+        self.trusts_any = self._trust.anyone
         self.header = option("client_ip_header", client_ip_header, _header, X_FORWARDED_FOR)
         # Any of these shows that a proxy, or someone posing as one, handled the request.
         self.watched_headers = frozenset([self.header, *_FORWARDING_HEADERS])

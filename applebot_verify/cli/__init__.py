@@ -11,8 +11,10 @@ from applebot_verify.cli.annotate import annotate
 from applebot_verify.cli.audit import audit
 from applebot_verify.cli.check import check
 from applebot_verify.cli.crawlers import crawlers
+from applebot_verify.cli.doctor import doctor
 from applebot_verify.cli.ranges import ranges
 from applebot_verify.cli.report import report
+from applebot_verify.cli.serve import serve
 from applebot_verify.errors import ConfigError
 from applebot_verify.text import printable
 from applebot_verify.version import __version__
@@ -42,7 +44,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, annotate, report, audit, ranges, crawlers],
+    commands=[check, annotate, report, audit, ranges, crawlers, serve, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="applebot-verify")

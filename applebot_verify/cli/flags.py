@@ -21,15 +21,14 @@ def list_flag(*names: str, metavar: str, help: str) -> Callable[[_Command], _Com
     return click.option(*names, multiple=True, callback=join, metavar=metavar, help=help)
 
 
-crawlers_flag = list_flag(
-    "--crawlers",
-    metavar="NAMES",
-    help="Crawlers to recognise: all, operators, crawler names or a .toml file. Default: apple.",
-)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _VERIFIER_FLAGS = (
-    crawlers_flag,
+    list_flag(
+        "--crawlers",
+        metavar="NAMES",
+        help="all, operators, crawler names or a .toml file. Default: apple.",
+    ),
     list_flag("--methods", metavar="dns,ranges", help="Proofs, in the order tried."),
     list_flag(
         "--nameservers", metavar="ADDRESS[:PORT]", help="DNS servers. Default: the system's."
@@ -55,9 +54,29 @@ def verifier_flags(command: _Command) -> _Command:
         options = {name: arguments.pop(name) for name in VERIFIER_OPTIONS}
         return command(verifier=Verifier(**options), **arguments)
 
-    for flag in reversed(_VERIFIER_FLAGS):
-        with_verifier = flag(with_verifier)  # type: ignore[assignment]
-    return with_verifier
+    return _with_flags(with_verifier, *_VERIFIER_FLAGS)
+
+
+def middleware_flags(command: _Command) -> _Command:
+    """Add a flag for each middleware option that makes sense outside an application."""
+    return _with_flags(
+        command,
+        click.option(
+            "--action",
+            metavar="tag|block",
+            help="block refuses impostors; module:function chooses. Default: tag.",
+        ),
+        proxy_flags,
+        list_flag("--exempt-paths", metavar="PATHS", help="Never blocked. Default: /robots.txt."),
+        click.option("--on-verdict", metavar="MODULE:FUNCTION", help="Called for each claim."),
+        *_VERIFIER_FLAGS,
+    )
+
+
+def _with_flags(command: _Command, *flags: Callable[[_Command], _Command]) -> _Command:
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
 
 
 def proxy_flags(command: _Command) -> _Command:

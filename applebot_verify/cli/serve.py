@@ -1,0 +1,40 @@
+"""`serve`: verdicts for a proxy."""
+
+from typing import Any
+
+import click
+
+from applebot_verify.cli.display import warn
+from applebot_verify.cli.flags import middleware_flags
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8090, show_default=True, help="Its port."
+)
+@middleware_flags
+def serve(host: str, port: int, **options: Any) -> None:
+    """Answer a proxy's questions, for a site in any language.
+
+    /auth suits nginx auth_request, Caddy forward_auth and Traefik ForwardAuth. It answers 204 or
+    403, with X-Bot-Status and X-Bot-Crawler. There are also /healthz and /metrics.
+
+    For a proxy on this machine: serve --trusted-proxies 127.0.0.1 --action block
+    """
+    from applebot_verify.proxies import Proxies
+
+    try:
+        import uvicorn
+
+        from applebot_verify.serve import create_app
+    except ImportError:
+        raise click.ClickException(
+            "serve needs its extra: install applebot-verify[serve]"
+        ) from None
+
+    app = create_app(**options)
+    if not Proxies(options["trusted_proxies"]).trusts_any:
+        warn("No proxy is trusted, so every claim will be unknown. Set --trusted-proxies.")
+    # The gate reads forwarding headers itself, and a forwarded Upgrade header is not meant for us.
+    uvicorn.run(app, host=host, port=port, proxy_headers=False, ws="none", access_log=False)
