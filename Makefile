@@ -1,9 +1,11 @@
 # Each target installs what it needs into $(VENV).
 PYTHON ?= python3
 VENV ?= .venv
+BENCHMARKS ?= middleware interfaces service logs
+SECONDS_EACH ?= 60
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench renew-ranges
+.PHONY: demo test lint format bench stress fuzz renew-ranges
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -15,13 +17,21 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-logo
 
 format: $(VENV)/.lint
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
 bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/middleware.py
+	$(BIN)/python -m compileall -q applebot_verify  # as pip does when it installs a package
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit 1; done
+
+stress: $(VENV)/.test
+	$(BIN)/python -m pytest -s tests/test_faults.py tests/stress/load.py
+
+fuzz: $(VENV)/.test $(VENV)/.fuzz
+	for target in headers logs robots lists; do $(BIN)/python tests/fuzz.py $$target $(SECONDS_EACH) || exit 1; done
 
 renew-ranges: $(VENV)/.demo
 	$(BIN)/python -m applebot_verify.ranges.renew $(URL)

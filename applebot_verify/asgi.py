@@ -1,18 +1,25 @@
 """Middleware for Starlette, FastAPI or any ASGI application: `request.state.applebot`."""
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from itertools import islice
 from traceback import walk_stack
 from typing import Any, ClassVar
 
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from applebot_verify.asgi_responses import (
+    close_websocket,
+    editing,
+    fixed_response,
+    lowered_headers,
+    uncached_refusal,
+)
 from applebot_verify.caching import GUARDED, REFUSAL_TEXT, REFUSED, forbid_caching
 from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Claim, Gate
+from applebot_verify.proxies import X_FORWARDED_FOR
 from applebot_verify.robots_tags import ROBOTS_HEADER, RobotsTags
 from applebot_verify.verdict import UNCLAIMED, Verdict
 
@@ -26,7 +33,7 @@ _COMMON_HEADERS = frozenset(
     b"host user-agent accept accept-encoding accept-language connection from cache-control "
     b"if-modified-since if-none-match referer x-forwarded-proto x-forwarded-host".split()
 )
-_PLAIN_REFUSAL = PlainTextResponse(REFUSAL_TEXT, 403)
+_PLAIN_REFUSAL = fixed_response(403, REFUSAL_TEXT, {"Cache-Control": REFUSED})
 
 
 class ApplebotMiddleware:
@@ -48,9 +55,12 @@ class ApplebotMiddleware:
             self.app = _failing_startup(error)
             return
         self._claims = self._gate.claims
-        self._client_ip_header = self._gate.proxies.header.encode()
-        self._watched = frozenset(name.encode() for name in self._gate.proxies.watched_headers)
-        self._ordinary = _COMMON_HEADERS - self._watched
+        proxies = self._gate.proxies
+        self._roles = {
+            name.encode(): (name == proxies.header, name == X_FORWARDED_FOR)
+            for name in proxies.watched_headers
+        }
+        self._ordinary = _COMMON_HEADERS.difference(self._roles)
         self.verifier = self._gate.verifier
         tags = self._gate.robots_tags
         self.app = _tagging(app, tags) if tags else app
@@ -60,69 +70,76 @@ class ApplebotMiddleware:
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         app = self.app
-        if scope["type"] == "lifespan":
-            return app(scope, receive, send)
-        if "state" not in scope:
-            scope["state"] = {}
-        for name, value in scope["headers"]:
+        try:
+            headers, state = scope["headers"], scope["state"]
+        except KeyError:
+            if "headers" not in scope:  # lifespan
+                return app(scope, receive, send)
+            headers, state = scope["headers"], scope.setdefault("state", {})
+        for name, value in headers:
             if name == b"user-agent":
                 crawler = self._claims.crawler(value)
                 break
         else:  # servers should lower-case header names, but need not
-            crawler = self._claims.crawler(Headers(raw=_lowered(scope)).get("user-agent", ""))
+            crawler = self._claims.crawler(dict(lowered_headers(scope)).get(b"user-agent", b""))
         if crawler is None:
-            scope["state"]["applebot"] = UNCLAIMED
+            state["applebot"] = UNCLAIMED
             return app(scope, receive, send)
 
         ordinary = self._ordinary
         forwarding = None
-        for name, value in scope["headers"]:
+        for name, value in headers:
             if name not in ordinary:
-                forwarding = self._noting(name.lower(), value, forwarding)
+                forwarding = self._noting(name, value, forwarding)
         client = scope.get("client")
         gate = self._gate
         claim = gate.proxies, crawler, client[0] or "" if client else "", forwarding
         verdict = self.verifier.recall(claim)
-        if verdict is None or gate.reacts or ApplebotMiddleware.guards_exist:
-            return self._serve(claim, verdict, scope, receive, send)
-        scope["state"]["applebot"] = verdict
+        if verdict is None:
+            return self._judge_and_serve(claim, scope, receive, send)
+        state["applebot"] = verdict
+        if gate.reacts or ApplebotMiddleware.guards_exist:
+            app = self._app_for(verdict, scope)
         return app(scope, receive, send)
 
-    async def _serve(
-        self, claim: Claim, verdict: Verdict | None, scope: Scope, receive: Receive, send: Send
+    async def _judge_and_serve(
+        self, claim: Claim, scope: Scope, receive: Receive, send: Send
     ) -> None:
-        if verdict is None:
-            verdict = await self._gate.ajudge(claim)
-        scope["state"]["applebot"] = verdict
-        if self._gate.reacts and self._gate.refuses(verdict, self.path_of(scope)):
-            await self._refusal(scope, verdict)(scope, receive, _editing(send, _mark_refused))
-        elif verdict.verified and self.guards_exist:
-            await self.app(scope, receive, _watching_for_guard(scope, send))
-        else:
-            await self.app(scope, receive, send)
+        verdict = scope["state"]["applebot"] = await self._gate.ajudge(claim)
+        await self._app_for(verdict, scope)(scope, receive, send)
 
-    @staticmethod
-    def path_of(scope: Scope) -> str:
-        """The path that `exempt_paths` is compared with."""
+    def _app_for(self, verdict: Verdict, scope: Scope) -> ASGIApp:
+        if self._gate.objects_to(verdict) and self._gate.refuses(verdict, self._path(scope)):
+            return close_websocket if scope["type"] == "websocket" else self._refusal(verdict)
+        return self._serve_guarded if self.guards_exist and verdict.verified else self.app
+
+    def _path(self, scope: Scope) -> str:
         path: str = scope["path"]
         return path
 
+    def _refusal(self, verdict: Verdict) -> ASGIApp:
+        custom = self._gate.custom_refusal(verdict)
+        return _PLAIN_REFUSAL if custom is None else uncached_refusal(custom)
+
+    def _serve_guarded(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        def mark(headers: MutableHeaders) -> None:
+            if scope["state"].get(GUARDED_KEY):
+                forbid_caching(headers, GUARDED)
+
+        return self.app(scope, receive, editing(send, mark))
+
     def _noting(self, name: bytes, value: bytes, forwarding: _Forwarding) -> _Forwarding:
         """`forwarding` with one more header taken into account. Repeated headers form a list."""
-        if name not in self._watched:
+        roles = self._roles.get(name) or self._roles.get(name.lower())
+        if roles is None:
             return forwarding
+        is_believed, is_xff = roles
         believed, xff = forwarding or (b"", b"")
-        if name == self._client_ip_header:
+        if is_believed:
             believed = believed + b"," + value if believed else value
-        if name == b"x-forwarded-for":
+        if is_xff:
             xff = xff + b"," + value if xff else value
         return believed, xff
-
-    def _refusal(self, scope: Scope, verdict: Verdict) -> ASGIApp:
-        if scope["type"] == "websocket":
-            return _close_websocket
-        response: ASGIApp | None = self._gate.custom_refusal(verdict)
-        return _PLAIN_REFUSAL if response is None else response
 
 
 def _built_during_lifespan() -> bool:
@@ -147,41 +164,10 @@ def _failing_startup(error: ConfigError) -> ASGIApp:
     return fail
 
 
-async def _close_websocket(scope: Scope, receive: Receive, send: Send) -> None:
-    await send({"type": "websocket.close", "code": 1008})  # before the handshake, this is a 403
-
-
-def _lowered(message: Message) -> list[tuple[bytes, bytes]]:
-    return [(name.lower(), value) for name, value in message.get("headers", ())]
-
-
-def _mark_refused(headers: MutableHeaders) -> None:
-    forbid_caching(headers, REFUSED)
-
-
-def _watching_for_guard(scope: Scope, send: Send) -> Send:
-    def mark(headers: MutableHeaders) -> None:
-        if scope["state"].get(GUARDED_KEY):
-            forbid_caching(headers, GUARDED)
-
-    return _editing(send, mark)
-
-
 def _tagging(app: ASGIApp, tags: RobotsTags) -> ASGIApp:
     def tagging_app(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if value := tags.value_for(scope.get("path", "")):
-            send = _editing(send, lambda headers: headers.append(ROBOTS_HEADER, value))
+            send = editing(send, lambda headers: headers.append(ROBOTS_HEADER, value))
         return app(scope, receive, send)
 
     return tagging_app
-
-
-def _editing(send: Send, edit: Callable[[MutableHeaders], None]) -> Send:
-    def send_edited(message: Message) -> Awaitable[None]:
-        if message["type"] == "http.response.start":
-            raw = _lowered(message)
-            edit(MutableHeaders(raw=raw))
-            message = {**message, "headers": raw}
-        return send(message)
-
-    return send_edited

@@ -60,7 +60,7 @@ class ApplebotMiddleware:
 
     def _refusal(self, request: Any, verdict: Verdict) -> HttpResponseBase | None:
         request.applebot = verdict
-        if self._gate.reacts and self._gate.refuses(verdict, request.path):
+        if self._gate.objects_to(verdict) and self._gate.refuses(verdict, request.path):
             return _refused(self._gate.custom_refusal(verdict))
         return None
 

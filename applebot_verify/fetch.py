@@ -39,7 +39,7 @@ def fetch(
     on_redirect: Callable[[str, str], None] = lambda source, target: None,
 ) -> Download:
     """Fetch `url`. `on_redirect(source, target)` may raise to refuse a redirect."""
-    with forks.importing:
+    with forks.importing():
         import httpx
 
         client = httpx.Client(

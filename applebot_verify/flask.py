@@ -1,7 +1,7 @@
 """A Flask extension. The verdict is `g.applebot`."""
 
 from collections.abc import Callable, Mapping
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from flask import Flask, Response, current_app, g, make_response, request
@@ -35,10 +35,11 @@ class ApplebotVerify:
         gate = Gate(**options | app.config.get_namespace(ENV_PREFIX) | self._options)
         app.extensions["applebot_verify"] = gate.verifier
         # First, so that the app's own hooks see the verdict whenever they were registered.
-        app.before_request_funcs.setdefault(None, []).insert(0, partial(_inspect, gate))
-        if gate.robots_tags:  # first here too, which runs it last, after the app set its own
-            tag = partial(_tag, gate.robots_tags)
-            app.after_request_funcs.setdefault(None, []).insert(0, tag)
+        app.before_request_funcs.setdefault(None, []).insert(0, lambda: _inspect(gate))
+        if (
+            tags := gate.robots_tags
+        ):  # first here too, which runs it last, after the app set its own
+            app.after_request_funcs.setdefault(None, []).insert(0, lambda done: _tag(tags, done))
 
 
 def _inspect(gate: Gate) -> Response | None:
@@ -48,7 +49,7 @@ def _inspect(gate: Gate) -> Response | None:
         g.applebot = UNCLAIMED
         return None
     verdict = g.applebot = gate.judge(gate.claim_in(environ, crawler))
-    if gate.reacts and gate.refuses(verdict, request.root_path + request.path):
+    if gate.objects_to(verdict) and gate.refuses(verdict, request.root_path + request.path):
         return _refused(gate.custom_refusal(verdict))
     return None
 

@@ -62,7 +62,7 @@ class SharedAnswers:
         self._attempt(lambda client: client.set(key, entry, ex=lifetime))
 
     def connect(self) -> "redis.Redis":
-        with forks.importing:
+        with forks.importing():
             if self._client is None:
                 import redis
                 from redis.backoff import NoBackoff

@@ -1,7 +1,10 @@
 """Surviving a fork: the child inherits our locks but not the threads that held them."""
 
+import codecs
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 from weakref import WeakSet
 
@@ -12,9 +15,18 @@ class _Resettable(Protocol):
 
 _watched: WeakSet[_Resettable] = WeakSet()
 
-# Background threads hold this while they import. A fork in mid-import would leave the module
-# locked and half loaded in the child for good.
-importing = threading.RLock()
+_import_lock = threading.RLock()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Hold off forks while a background thread imports.
+
+    A fork in mid-import would leave the module locked and half loaded in the child for good.
+    """
+    with _import_lock:
+        codecs.lookup("idna")  # or else the first connection imports it
+        yield
 
 
 def watch(target: _Resettable) -> None:
@@ -24,12 +36,12 @@ def watch(target: _Resettable) -> None:
 
 
 def _in_child() -> None:
-    importing.release()
+    _import_lock.release()
     for target in _watched:
         target.reset_after_fork()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=importing.acquire, after_in_parent=importing.release, after_in_child=_in_child
+        before=_import_lock.acquire, after_in_parent=_import_lock.release, after_in_child=_in_child
     )

@@ -14,7 +14,7 @@ from applebot_verify.reasons import Reason
 from applebot_verify.robots_tags import RobotsTags
 from applebot_verify.text import printable
 from applebot_verify.throttle import Patience, ThrottledLog
-from applebot_verify.verdict import Status, Verdict, undecided
+from applebot_verify.verdict import Verdict, undecided
 from applebot_verify.verifier import Verifier
 
 # Everything that a verdict depends on: (proxies, crawler, peer, forwarding). A plain tuple,
@@ -80,11 +80,15 @@ class Gate:
         except Exception:
             return self._crashed(claim)
 
-    def refuses(self, verdict: Verdict, path: str) -> bool:
-        """Report a claimed request, and say whether it gets a 403. Needed only if `reacts`."""
+    def objects_to(self, verdict: Verdict) -> bool:
+        """Announce a claimed request, and ask `action` about it. Needed only if `reacts`."""
         if self._on_verdict is not None:
             self._call("on_verdict", self._on_verdict, verdict)
-        if path in self._exempt_paths or not self._call("action", self._blocks, verdict):
+        return bool(self._call("action", self._blocks, verdict))
+
+    def refuses(self, verdict: Verdict, path: str) -> bool:
+        """Does a request that `action` objects to get a 403? Logs it if so."""
+        if path in self._exempt_paths:
             return False
         if self._refusals.allows():
             self._refusals.write(
@@ -151,7 +155,7 @@ def _action(value: object) -> Callable[[Verdict], Any] | None:
 
 
 def _is_spoofed(verdict: Verdict) -> bool:
-    return verdict.status is Status.SPOOFED
+    return verdict.status == "spoofed"
 
 
 def _callback(value: object) -> Callable[[Verdict], Any]:

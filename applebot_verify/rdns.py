@@ -125,7 +125,7 @@ class Resolver:
 
     def _configured(self) -> "dns.resolver.Resolver":
         if self._stub is None:
-            with forks.importing:
+            with forks.importing():
                 self._stub = self._stub or self._configure()
         return self._stub
 

@@ -1,5 +1,6 @@
 """The ASGI middleware as a service, which a proxy asks about each request."""
 
+from collections.abc import Awaitable
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -9,10 +10,11 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from applebot_verify.asgi import ApplebotMiddleware
-from applebot_verify.caching import REFUSAL_TEXT
+from applebot_verify.asgi_responses import fixed_response
+from applebot_verify.caching import REFUSED
 from applebot_verify.metrics import VerifierCollector
 from applebot_verify.verdict import Verdict
 
@@ -23,7 +25,7 @@ _ORIGINAL_URI_HEADERS = (b"x-original-uri", b"x-forwarded-uri")  # nginx; Caddy 
 
 def create_app(**options: Any) -> Starlette:
     """/auth, /healthz and /metrics. Takes the middleware's options."""
-    auth = _Auth(_allow, **options | {"refusal": _refusal})
+    auth = _Auth(_allow, **options)
     registry = CollectorRegistry()
     registry.register(VerifierCollector(auth.verifier))
 
@@ -39,8 +41,10 @@ def create_app(**options: Any) -> Starlette:
 
 
 class _Auth(ApplebotMiddleware):
-    @staticmethod
-    def path_of(scope: Scope) -> str:
+    def _refusal(self, verdict: Verdict) -> ASGIApp:
+        return _response(verdict.status, verdict.crawler, True)
+
+    def _path(self, scope: Scope) -> str:
         uris = {value for name, value in scope["headers"] if name in _ORIGINAL_URI_HEADERS}
         # Each proxy sets one of these headers, and passes on whatever a client put in the other.
         if len(uris) != 1:
@@ -48,17 +52,15 @@ class _Auth(ApplebotMiddleware):
         return unquote(uris.pop().partition(b"?")[0])
 
 
-async def _allow(scope: Scope, receive: Receive, send: Send) -> None:
+def _allow(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
     verdict: Verdict = scope["state"]["applebot"]
-    await _response(204, verdict.status, verdict.crawler)(scope, receive, send)
-
-
-def _refusal(verdict: Verdict) -> Response:
-    return _response(403, verdict.status, verdict.crawler)
+    return _response(verdict.status, verdict.crawler, False)(scope, receive, send)
 
 
 @cache
-def _response(code: int, status: str, crawler: str | None) -> Response:
+def _response(status: str, crawler: str | None, refused: bool) -> ASGIApp:
     # Both headers are always sent, so that a proxy that copies them overwrites a client's.
     headers = {"X-Bot-Status": status, "X-Bot-Crawler": crawler or ""}
-    return PlainTextResponse(REFUSAL_TEXT if code == 403 else "", code, headers)
+    if refused:  # with no body, which nginx would discard and which costs a second write
+        return fixed_response(403, "", headers | {"Cache-Control": REFUSED})
+    return fixed_response(204, "", headers)

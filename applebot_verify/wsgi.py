@@ -31,7 +31,7 @@ class ApplebotMiddleware:
             return app(environ, start_response)
         gate = self._gate
         verdict = environ["applebot_verify.verdict"] = gate.judge(gate.claim_in(environ, crawler))
-        if gate.reacts and gate.refuses(verdict, _path(environ)):
+        if gate.reacts and gate.objects_to(verdict) and gate.refuses(verdict, _path(environ)):
             app = gate.custom_refusal(verdict)
             if app is None:
                 return _refuse(environ, start_response)

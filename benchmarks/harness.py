@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
@@ -28,13 +29,26 @@ def row(*cells):
 
 def against(ratio, target):
     """A ratio, and whether it meets its target, if it has one."""
+    shown = f"{ratio:.2f}x" if ratio < 2 else f"{ratio:.1f}x"
     if target is None:
-        return f"{ratio:.1f}x"
-    return f"{ratio:.1f}x ({'met' if ratio >= target else 'MISSED'}: {target:g}x)"
+        return shown
+    return f"{shown} ({'meets' if ratio >= target else 'MISSES'} {target:g}x)"
 
 
 def describe_machine():
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+
+
+@contextmanager
+def dns_process(**faults):
+    """A stand-in resolver in a process of its own, where it cannot hold our GIL."""
+    program = (
+        "import sys; from applebot_verify.testing import DnsServer; "
+        f"print(DnsServer(**{faults}).address, flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
+        yield process.stdout.readline().strip()
 
 
 def run_timed(command, allowed=(0,), **options):

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import io
 import itertools
 import socket
 import tempfile
@@ -17,6 +18,7 @@ from applebot_verify.testing import APPLEBOT_USER_AGENT, DnsServer
 
 REAL, REAL_NAME, FAKE = "17.58.101.179", "17-58-101-179.applebot.apple.com", "203.0.113.9"
 BATCH, ROUNDS = 200, 300  # a small batch stays in the CPU's cache, as a just-parsed request does
+NO_BODY = io.BytesIO()
 SERIAL = itertools.count()
 
 VISITORS = {
@@ -60,7 +62,7 @@ def make_environ(user_agent, client, proxied=False):
         "SERVER_PROTOCOL": "HTTP/1.1",
         "REMOTE_ADDR": fresh("10.0.0.1" if proxied else client),
         "wsgi.url_scheme": "http",
-        "wsgi.input": None,
+        "wsgi.input": NO_BODY,
     } | {"HTTP_" + name.upper().replace("-", "_"): fresh(value) for name, value in headers.items()}
 
 

@@ -55,11 +55,14 @@ def check(
     ips = [address for target in targets for address in target.addresses]
     candidates = _candidates(verifier, user_agent)
     inquiries = verifier.inquire_many((crawler, ip) for ip in ips for crawler in candidates)
-    statuses = set()
+    statuses, told = set(), []
     for ip in ips:
         verdict, inquiry = _best(ip, [inquiries[crawler, ip] for crawler in candidates])
         statuses.add(verdict.status)
-        click.echo(json.dumps(verdict.as_dict()) if as_json else _story(verdict, inquiry, verifier))
+        told.append(
+            json.dumps(verdict.as_dict()) if as_json else _story(verdict, inquiry, verifier)
+        )
+    click.echo("\n".join(told), nl=bool(told))
 
     if Status.SPOOFED in statuses:
         raise click.exceptions.Exit(_ANY_SPOOFED)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
@@ -9,6 +10,7 @@ from applebot_verify.crawlers.entry import Crawler
 
 _MAX_REMEMBERED = 4096
 _MAX_REMEMBERED_LENGTH = 512
+_MAX_EXAMINED = 2048
 _PADDING = 8
 
 # Only the last branch captures. The others swallow a name that is merely mentioned.
@@ -46,16 +48,17 @@ class Claims:
         self._short = max(map(len, alone), default=0) + _PADDING
         # Six letters are as selective as a whole name, and many names share them.
         stems = {product[:6] for product in self._by_product.keys() - alone}
+        self._locate_stems = searcher(stems)
         self._find_stems: Callable[[bytes], object] = (
-            re.compile(min(stems)).search if len(stems) == 1 else searcher(stems)
+            re.compile(min(stems)).search if len(stems) == 1 else self._locate_stems
         )
-        self._seen: dict[str | bytes, str | None] = {}
+        self._seen: dict[str | bytes, Any] = {}
 
     def crawler(self, user_agent: str | bytes) -> str | None:
         """The name of the crawler that `user_agent` claims. Every request pays for this."""
         seen = self._seen
-        name = seen.get(user_agent, "")
-        if name is None or name:
+        name: str | Literal[False] | None = seen.get(user_agent, False)
+        if name is not False:
             return name
         if isinstance(user_agent, str):
             lowered = user_agent.encode("ascii", "replace").lower()
@@ -71,7 +74,11 @@ class Claims:
         return name
 
     def _claimed(self, lowered: bytes) -> str | None:
-        for product in _PRODUCTS.findall(lowered):
+        start = 0
+        if len(lowered) > _MAX_EXAMINED:  # reading every word of 60 KB would take milliseconds
+            first_mention = min((at for _, at, _ in self._locate_stems(lowered)), default=0)
+            start = max(first_mention - _MAX_EXAMINED // 4, 0)
+        for product in _PRODUCTS.findall(lowered, start, start + _MAX_EXAMINED):
             crawler = self._by_product.get(product)
             if crawler is None or (crawler.whole_header and lowered.strip() != product):
                 continue

@@ -8,7 +8,8 @@ UNCLAIMED_TAG = b"-"
 class Marker:
     """Appends a field to a line of text."""
 
-    closer = b""  # what stays between the tag and the line ending
+    _closer = b""  # what stays between the tag and the line ending
+    _before_closer = b""  # a pattern that sets ordinary lines apart from empty ones
 
     def __init__(self, before: bytes, after: bytes = b"") -> None:
         self._before = before
@@ -23,28 +24,30 @@ class Marker:
 
     def common_ending(self, block: bytes) -> bytes | None:
         """What every line of `block` ends in, if inserting before that will mark them all."""
-        ending = self.closer + (b"\r\n" if b"\r" in block else b"\n")
+        line_break = b"\r\n" if b"\r" in block else b"\n"
+        ending = self._closer + line_break
         if not block.endswith(ending):
             return None
-        return ending if ending == b"\n" or block.count(ending) == block.count(b"\n") else None
+        regular = self._before_closer + ending
+        if regular != b"\n" and re.search(rb"\n(?<!%b)" % regular, block):
+            return None
+        return ending
 
 
 class ColumnMarker(Marker):
     """Adds a column. A blank line is no row, and stays blank."""
 
+    _before_closer = rb"[^\n]"
+
     def mark(self, line: bytes, tag: bytes) -> bytes:
         return super().mark(line, tag) if line.strip(b"\r\n") else line
-
-    def common_ending(self, block: bytes) -> bytes | None:
-        ending = super().common_ending(block)
-        return None if not ending or block.startswith(ending) or ending * 2 in block else ending
 
 
 class JsonMarker(Marker):
     """Adds a key. Lines that are not JSON objects, such as start-up messages, count as text."""
 
-    closer = b"}"
-    _EMPTY_OBJECT = re.compile(rb"\{[ \t]*+\}\r?$", re.MULTILINE)
+    _closer = b"}"
+    _before_closer = rb"[^\s{]"
 
     def __init__(self) -> None:
         super().__init__(b',"bot":"', b'"')
@@ -58,9 +61,6 @@ class JsonMarker(Marker):
         return (
             line[:end] + (field[1:] if line[:end].rstrip().endswith(b"{") else field) + line[end:]
         )
-
-    def common_ending(self, block: bytes) -> bytes | None:
-        return None if self._EMPTY_OBJECT.search(block) else super().common_ending(block)
 
 
 TEXT = Marker(b" bot=")

@@ -1,0 +1,179 @@
+"""Every other way in: the library, each adapter, the commands, and slow DNS."""
+
+import asyncio
+import itertools
+import logging
+import os
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import django
+import flask
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIRequest
+from django.http import HttpResponse
+from django.test import override_settings
+from harness import BROWSER, COMMAND, best_of, describe_machine, dns_process, heading, row
+from middleware import (
+    FAKE,
+    REAL,
+    REAL_NAME,
+    added_ns,
+    asgi_app,
+    drive_asgi,
+    drive_wsgi,
+    fresh,
+    make_environ,
+    make_scope,
+    wsgi_app,
+)
+
+from applebot_verify import Verifier, asgi, wsgi
+from applebot_verify.django import ApplebotMiddleware as DjangoMiddleware
+from applebot_verify.flask import ApplebotVerify
+from applebot_verify.testing import APPLEBOT_USER_AGENT as APPLE
+from applebot_verify.testing import DnsServer
+
+ADDRESSES = (f"2001:db8::{n >> 16:x}:{n & 0xFFFF:x}" for n in itertools.count(1))
+
+
+def caller(call):
+    async def drive(app, requests):
+        started = time.perf_counter()
+        for request in requests:
+            call(app, request)
+        return time.perf_counter() - started
+
+    return drive
+
+
+async def library(verifier):
+    heading("Library", "Call", "ns")
+    drive = caller(lambda verify, pair: verify(*pair))
+    offline = Verifier(offline=True)
+    for name, verify, pair in [
+        ("`verify`, browser", verifier.verify, lambda: (fresh(FAKE), fresh(BROWSER))),
+        ("`verify`, Applebot, warm", verifier.verify, lambda: (fresh(REAL), fresh(APPLE))),
+        ("`verify`, new address, offline", offline.verify, lambda: (next(ADDRESSES), APPLE)),
+        ("`verify`, 60 KB browser", verifier.verify, lambda: (FAKE, BROWSER * 540)),
+        ("`verify`, 60 KB claim", verifier.verify, lambda: (REAL, BROWSER * 540 + " " + APPLE)),
+    ]:
+        (added,) = await added_ns(drive, pair, lambda ip, user_agent: None, verify, rounds=10)
+        row(name, f"{added:,.0f}")
+
+
+def django_pair(options):
+    def view(request):
+        return HttpResponse()
+
+    with override_settings(APPLEBOT_VERIFY=options):
+        return view, DjangoMiddleware(view)
+
+
+def flask_pair(options):
+    bare, ours = flask.Flask("bare"), flask.Flask("ours")
+    for app in (bare, ours):
+        app.get("/page")(lambda: "")
+    ApplebotVerify(ours, **options)
+    return bare, ours
+
+
+ADAPTERS = {
+    "WSGI": (
+        drive_wsgi,
+        make_environ,
+        lambda o: (wsgi_app, wsgi.ApplebotMiddleware(wsgi_app, **o)),
+    ),
+    "ASGI": (drive_asgi, make_scope, lambda o: (asgi_app, asgi.ApplebotMiddleware(asgi_app, **o))),
+    "Django": (
+        caller(lambda app, request: app(request)),
+        lambda *visit: WSGIRequest(make_environ(*visit)),
+        django_pair,
+    ),
+    "Flask": (drive_wsgi, make_environ, flask_pair),
+}
+
+
+async def adapters(verifier):
+    heading("Adapters, ns added", "Adapter", "Options", "Browser", "Applebot", "Impostor")
+    for adapter, (drive, make, pair) in ADAPTERS.items():
+        for label, options in [
+            ("none", {}),
+            ("proxy", {"trusted_proxies": ["private"]}),
+            ("proxy, block", {"trusted_proxies": ["private"], "action": "block"}),
+        ]:
+            apps = pair({"verifier": verifier, **options})
+            cells = []
+            for visit in [(BROWSER, FAKE), (APPLE, REAL), (APPLE, FAKE)]:
+                request = partial(make, *visit, bool(options))
+                cells += await added_ns(drive, request, *apps, rounds=60)
+            row(adapter, label, *(f"{cell:,.0f}" for cell in cells))
+
+
+async def slow_dns():
+    heading(
+        "200 claims, 200 addresses", "Resolver", "One sync worker (s)", "Longest loop pause (ms)"
+    )
+    for label, fault in [("silent", {"fault": "silent"}), ("0.9 s late", {"delay": 0.9})]:
+        with dns_process(**fault) as nameserver:
+            local = {"nameservers": [nameserver], "refresh": False}
+            environs = [make_environ(APPLE, next(ADDRESSES)) for _ in range(200)]
+            worker = await drive_wsgi(wsgi.ApplebotMiddleware(wsgi_app, **local), environs)
+
+            app = asgi.ApplebotMiddleware(asgi_app, **local)
+            claims, pause = [], 0
+            while len(claims) < 200 or not all(claim.done() for claim in claims):
+                if len(claims) < 200:
+                    scope = make_scope(APPLE, next(ADDRESSES))
+                    claims.append(asyncio.create_task(drive_asgi(app, [scope])))
+                started = time.perf_counter()
+                await asyncio.sleep(0.001)
+                pause = max(pause, time.perf_counter() - started - 0.001)
+        row(label, f"{worker:.1f}", f"{pause * 1000:.0f}")
+
+
+def commands(folder):
+    heading("Commands, beyond Python's own start", "Command", "ms")
+    python, _ = best_of(10, [sys.executable, "-c", "pass"])
+    runs = {
+        "`import applebot_verify`": [sys.executable, "-c", "import applebot_verify"],
+        "`check --offline`": [COMMAND, "check", "--offline", "17.166.20.5"],
+    }
+    for count in (10_000, 100_000):
+        file = folder / f"addresses-{count}"
+        file.write_text("\n".join(itertools.islice(ADDRESSES, count)))
+        label = f"`check --offline --json --file`, {count:,} addresses"
+        runs[label] = [COMMAND, "check", "--offline", "--json", "--file", file]
+    for rules in (20, 2_000, 20_000):
+        robots, page = folder / f"robots-{rules}", folder / f"page-{rules}"
+        robots.write_text("User-agent: *\n" + "".join(f"Disallow: /*{n}*x\n" for n in range(rules)))
+        page.write_text(
+            "".join(f"<p>{'Words. ' * 28}<script src=/{n}.js></script>" for n in range(rules))
+        )
+        label = f"`audit`, {rules:,} wildcard rules, {page.stat().st_size // 1000:,} KB page"
+        runs[label] = [COMMAND, "audit", "example.com", "--robots", robots, "--html", page]
+    for label, command in runs.items():
+        seconds, _ = best_of(5, command, allowed=(0, 3))
+        row(label, f"{(seconds - python) * 1000:,.0f}")
+
+
+async def main(folder):
+    describe_machine()
+    logging.disable()
+    settings.configure()
+    django.setup()
+    with DnsServer({REAL: REAL_NAME}) as dns:
+        verifier = Verifier(nameservers=[dns.address], refresh=False)
+        await library(verifier)
+        await adapters(verifier)
+    await slow_dns()
+    commands(folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["APPLEBOT_VERIFY_CACHE_DIR"] = scratch
+        asyncio.run(main(Path(scratch)))

@@ -1,0 +1,91 @@
+"""annotate and report, whole process, beside rastrolog in the same run."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from harness import BIN, COMMAND, against, best_of, describe_machine, heading, row
+from samples import FORMATS, requests, write_log
+from xopen import xopen
+
+from applebot_verify.testing import DnsServer
+
+MILLION = 1_000_000
+ANNOTATE = [COMMAND, "annotate", "--offline"]
+REPORT = [COMMAND, "report", "--offline"]
+
+
+def one_core():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def beside_the_peer(folder):
+    heading("1M combined lines", "Log", "Command", "Ours (s)", "rastrolog (s)", "Ratio", "MB")
+    for name, mix, targeted in [
+        ("10% crawlers, a fifth of them Applebot", {}, True),
+        ("10% Applebot", {"applebot": 1}, True),
+        ("100% Applebot", {"applebot": 1, "crawlers": 1}, False),
+    ]:
+        log = write_log(folder / "access.log", requests(MILLION, **mix))
+        peer, _ = best_of(2, [BIN / "rastrolog", "parse", log, "--json"])
+        runs = [
+            ("`annotate`", ANNOTATE, 10, {}),
+            ("`annotate -o FILE`", [*ANNOTATE, "-o", folder / "out"], 10, {}),
+            ("`annotate --crawlers all`", [*ANNOTATE, "--crawlers=all"], 5, {}),
+            ("`report`", REPORT, 8, {}),
+        ]
+        if hasattr(os, "sched_setaffinity"):
+            runs.append(("`annotate`, one core", ANNOTATE, None, {"preexec_fn": one_core}))
+        for label, command, target, options in runs:
+            ours, megabytes = best_of(3, [*command, log], **options)
+            ratio = against(peer / ours, target if targeted else None)
+            row(name, label, f"{ours:.2f}", f"{peer:.2f}", ratio, round(megabytes))
+
+
+def sizes(folder):
+    heading("Size, 10% Applebot", "Lines", "annotate (s)", "MB", "report (s)", "MB")
+    for lines in (1000, 100_000, MILLION, 10 * MILLION):
+        log = write_log(folder / "access.log", requests(lines, applebot=1, seed=2))
+        results = [best_of(2, [*command, log]) for command in (ANNOTATE, REPORT)]
+        row(f"{lines:,}", *(f"{seconds:.2f} | {megabytes:.0f}" for seconds, megabytes in results))
+
+
+def formats(folder):
+    kinds = ("gz", "zst", "xz", "bz2")
+    heading("annotate, 1M lines, 10% Applebot (s)", "Format", "Plain", *kinds)
+    for name in FORMATS:
+        log = write_log(folder / "access.log", requests(MILLION, applebot=1, seed=3), name)
+        times = [best_of(2, [*ANNOTATE, log])[0]]
+        for kind in kinds:
+            packed = folder / f"access.{kind}"
+            with log.open("rb") as source, xopen(packed, "wb", compresslevel=1) as target:
+                while chunk := source.read(1 << 20):
+                    target.write(chunk)
+            times.append(best_of(1, [*ANNOTATE, packed])[0])
+        row(name, *(f"{seconds:.2f}" for seconds in times))
+
+
+def with_dns(folder):
+    heading("10,000 addresses, resolver 20 ms away", "Addresses", "Lines", "annotate (s)", "MB")
+    families = {"IPv4": "80.0.{}.{}", "IPv6": "2001:db8::{}:{}"}
+    for family, lines in [("IPv4", 10_000), ("IPv4", MILLION), ("IPv6", 10_000)]:
+        every = lines // 10_000
+        addresses = (families[family].format(*divmod(number, 256)) for number in range(10_000))
+        mixed = (
+            each if number % every else each._replace(ip=next(addresses), user_agent="Applebot")
+            for number, each in enumerate(requests(lines, crawlers=0))
+        )
+        log = write_log(folder / "access.log", mixed)
+        with DnsServer(delay=0.02) as dns:
+            online = ["--no-refresh", "--nameservers", dns.address]
+            seconds, megabytes = best_of(1, [COMMAND, "annotate", *online, log])
+            assert len(set(dns.queries)) == 10_000
+        row(family, f"{lines:,}", f"{seconds:.1f}", round(megabytes))
+
+
+if __name__ == "__main__":
+    describe_machine()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["APPLEBOT_VERIFY_CACHE_DIR"] = scratch
+        for benchmark in (beside_the_peer, with_dns, sizes, formats):
+            benchmark(Path(scratch))

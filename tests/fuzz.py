@@ -1,0 +1,99 @@
+"""`make fuzz`: coverage-guided fuzzing of our parsers. Usage: fuzz.py TARGET SECONDS"""
+
+import contextlib
+import logging
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["applebot_verify"]):
+    from applebot_verify import ConfigError, Verifier
+    from applebot_verify.address import Networks
+    from applebot_verify.audit import audit
+    from applebot_verify.logs import LogError, output
+    from applebot_verify.logs.formats.base import Hints
+    from applebot_verify.logs.report import counts, others, page, summary
+    from applebot_verify.logs.scan import Scanner
+    from applebot_verify.proxies import Proxies
+    from applebot_verify.ranges.parse import BadList, parse_list
+
+from support.values import APPLE, FAKE, LISTED, PROXY
+from test_log_formats import FORMATS
+
+logging.disable()
+VERIFIER = Verifier(offline=True, cache_dir="/nonexistent")
+XFF, FORWARDED = Proxies([PROXY]), Proxies([PROXY], "Forwarded")
+
+
+def headers(data):
+    text = data.decode("latin-1")
+    assert XFF.client(PROXY, (f"{text}, {FAKE}", f"{text}, {FAKE}")).address == FAKE
+    assert FORWARDED.client(PROXY, (f"{text}, for={FAKE}", "")).address == FAKE
+    for proxies in (XFF, FORWARDED, Proxies(2), Proxies("cloudflare", "CF-Connecting-IP")):
+        proxies.client(PROXY, (text, text))
+    VERIFIER.verify(text, text).explain()
+
+
+def logs(data):
+    description, described, log = data.partition(b"\0")
+    hints = Hints(description.decode("latin-1")) if described else Hints()
+    log = log if described else data
+    with contextlib.suppress(LogError, ConfigError):
+        scans = list(Scanner(VERIFIER, XFF, hints).scans([log[:70], log[70:]]))
+        assert b"".join(scan.block.data for scan in scans) == log
+        tagged = b"".join(map(output.tagged, scans))
+        assert tagged.count(b"\n") == log.count(b"\n")
+        rest = iter(tagged)
+        assert all(byte in rest for byte in log)  # every byte, in order
+        for scan in scans:
+            output.csv_records(scan), output.json_records(scan), output.tagged(scan, {"unclaimed"})
+        counted = counts.count(scans, others.OtherCrawlers(["applebot"]), None)
+        page.render(
+            summary.summarise(counted, VERIFIER.settings.crawlers, unparsed=0, robots=False)
+        )
+
+
+def robots(data):
+    rules, _, html = data.partition(b"\0")
+    header = {"X-Robots-Tag": html[:50].decode("latin-1")}
+    assert (
+        len(audit("https://example.com/a?b", robots=rules, html=html, headers=header).answers) == 6
+    )
+
+
+def lists(data):
+    with contextlib.suppress(BadList):
+        prefixes = parse_list(data)
+        tree = Networks(prefixes)
+        assert all(prefix.partition("/")[0] in tree for prefix in prefixes)
+        assert min(int(prefix.partition("/")[2]) for prefix in prefixes) >= 8
+
+
+SEEDS = {
+    headers: [
+        f'for="[2001:db8::1]:80";by={PROXY}, for={LISTED}',
+        f"{LISTED}:80, ::ffff:{FAKE}",
+        APPLE,
+    ],
+    logs: [
+        *(header + (line(LISTED, "Applebot") + "\n") * 2 for header, line in FORMATS.values()),
+        f"$remote_addr $time_local $http_user_agent\0{LISTED} 29/Jan/2025:03:26:47 +0000 iTMS",
+        f'%h %{{%s}}t "%{{User-Agent}}i"\0{LISTED} 1738121207 "iTMS"',
+    ],
+    robots: [
+        "User-agent: Applebot\nAllow: /*b$\nUser-agent: *\nDisallow: /a",
+        "\0<meta name=robots content=none>",
+        '\0<script type="application/ld+json">{"isAccessibleForFree":false}',
+    ],
+    lists: ['{"prefixes":[{"ipv4Prefix":"17.0.0.0/8"},{"ipv6Prefix":"2001:db8::/32"}]}', "::1/128"],
+}
+
+if __name__ == "__main__":
+    target = globals()[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(SEEDS[target]):
+            Path(corpus, str(number)).write_bytes(seed.encode())
+        atheris.Setup([sys.argv[0], corpus, f"-max_total_time={sys.argv[2]}", "-timeout=5"], target)
+        atheris.Fuzz()
