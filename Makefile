@@ -5,7 +5,7 @@ BENCHMARKS ?= middleware interfaces service logs
 SECONDS_EACH ?= 60
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench stress fuzz renew-ranges
+.PHONY: demo test lint format bench stress fuzz check-install renew-ranges
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/demo.py
@@ -32,6 +32,9 @@ stress: $(VENV)/.test
 
 fuzz: $(VENV)/.test $(VENV)/.fuzz
 	for target in headers logs robots lists; do $(BIN)/python tests/fuzz.py $$target $(SECONDS_EACH) || exit 1; done
+
+check-install:
+	PYTHON=$(PYTHON) bash tests/check_install.sh
 
 renew-ranges: $(VENV)/.demo
 	$(BIN)/python -m applebot_verify.ranges.renew $(URL)

@@ -1,0 +1,116 @@
+"""The manual's examples run, and its tables agree with the code."""
+
+import gzip
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from support.logs import combined
+from support.processes import ROOT, cli, variables
+from support.values import APPLE, FAKE, LISTED
+
+from applebot_verify.crawlers import CATALOGUE
+from applebot_verify.options import GATE_OPTIONS, VERIFIER_OPTIONS
+from applebot_verify.reasons import Reason
+
+PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+
+# Appended to each example: if it made a site, the real Applebot pays a visit.
+VISIT = """
+example = dict(globals())
+if "MIDDLEWARE" in example:
+    import django, django.conf, django.core.management
+    django.conf.settings.configure(**{k: v for k, v in example.items() if k.isupper()})
+    django.setup()
+    django.core.management.call_command("check", fail_level="WARNING")
+elif "app" in example:
+    from starlette.testclient import TestClient
+    from werkzeug.test import Client
+    headers = {"User-Agent": "Applebot"}
+    if hasattr(app, "add_middleware"):
+        response = TestClient(app, client=("17.58.101.179", 1)).get("/", headers=headers)
+    else:
+        response = Client(app).get("/", headers=headers, environ_base={"REMOTE_ADDR": "17.58.101.179"})
+    assert response.status_code == (200 if {"home", "site"} & example.keys() else 404)
+"""
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=name)
+        for name, text in sorted(PAGES.items())
+        for block in re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
+    ]
+
+
+@pytest.fixture
+def newcomer(tmp_path, monkeypatch, dns, lists):
+    """A folder with the files that the examples mention, and stand-ins for the internet."""
+    log = combined(LISTED) + combined(FAKE)
+    files = {
+        "access.log": log,
+        "addresses.txt": LISTED,
+        "app.jsonl": json.dumps({"who": {"address": LISTED, "software": APPLE}}),
+        "crawlers.toml": blocks("toml")[0].values[0],
+        "robots.txt": re.search("```text\n(.*?)```", PAGES["publishers.md"], re.DOTALL)[1],
+        "story.html": blocks("html")[0].values[0],
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "access.log.1.gz").write_bytes(gzip.compress(log.encode()))
+    mirrors = ",".join(f"{name}={lists.url}" for crawler in CATALOGUE for name in crawler.lists)
+    monkeypatch.chdir(tmp_path)
+    for name, value in variables(nameservers=dns.address, range_urls=mirrors).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.parametrize("example", blocks("python"))
+def test_python_examples(newcomer, example):
+    result = subprocess.run([sys.executable, "-c", example + VISIT], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    if "add_verdict" in example:
+        assert "WARNING bot=verified Out of stock" in result.stderr
+
+
+def commands():
+    lines = (line for block in blocks("sh") for line in block.values[0].splitlines())
+    # Other tests cover the commands that run for ever or fetch a page.
+    return [each for each in lines if re.match("applebot-verify (?!serve|audit https)", each)]
+
+
+@pytest.mark.parametrize("command", commands())
+def test_command_examples(newcomer, command):
+    result = cli(*shlex.split(command, comments=True)[1:])
+    assert result.returncode == (3 if FAKE in command else 0), result.stderr
+
+
+def test_the_catalogue_table():
+    def listed(names):
+        return ", ".join(f"`{name}`" for name in names) or "None"
+
+    assert re.findall(r"^\| `[\w-]+` \| \[.*", PAGES["crawlers.md"], re.MULTILINE) == [
+        f"| `{each.name}` | [{each.operator}]({each.documentation}) | {each.purpose} "
+        f"| {listed(each.domains)} | {listed(each.lists)} |"
+        for each in CATALOGUE
+    ]
+
+
+def test_every_option_and_reason_is_documented():
+    assert [
+        o for o in VERIFIER_OPTIONS + GATE_OPTIONS if f"| `{o}` |" not in PAGES["options.md"]
+    ] == []
+    assert [reason for reason in Reason if f"`{reason}`" not in PAGES["verdicts.md"]] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    folder = ROOT if name == "README.md" else ROOT / "docs"
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[name]):
+        assert (folder / path).exists()
+        if anchor:
+            headings = re.findall("^#+ (.*)", PAGES[os.path.basename(path) or name], re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
