@@ -56,7 +56,6 @@ def read_settings(**given: object) -> Settings:
     redis_url = read("redis_url", path_text, None)
     refresh = read("refresh", boolean, None)
     mirrors = read("range_urls", partial(_mirrors, crawlers), None) or {}
-    sources = _sources(crawlers, mirrors)
 
     in_use = ("ranges",) if offline else methods or METHODS
     no_dns = "dns" not in in_use
@@ -66,14 +65,13 @@ def read_settings(**given: object) -> Settings:
         "nameservers is set, but DNS is not in use": no_dns and nameservers,
         "redis_url is set, but DNS is not in use": no_dns and redis_url,
         "range_urls is set, but methods leaves out ranges": mirrors and "ranges" not in in_use,
-        "range_urls names a list that no enabled crawler uses": mirrors.keys() - sources.keys(),
     }
     return Settings(
         crawlers=crawlers,
         methods=in_use,
         nameservers=nameservers,
         dns_timeout=read("dns_timeout", seconds, 1.0),
-        sources=sources,
+        sources=_sources(crawlers, mirrors),
         refresh=refresh is not False and not offline,
         cache_dir=read("cache_dir", _folder, None) or user_cache_path("applebot-verify"),
         offline=offline,

@@ -79,29 +79,19 @@ class Verifier:
 
     def verify(self, ip: object, user_agent: str | bytes | None) -> Verdict:
         """Is the client at `ip` the crawler that `user_agent` claims? Waits for DNS."""
-        crawler = self.claims.crawler(user_agent or "")
-        if crawler is None:
-            return UNCLAIMED
-        key = (crawler, str(ip))
-        verdict = self.recall(key)
-        if verdict is not None:
-            return verdict
-        inquiry = self.inquire(crawler, canonical(key[1]))
-        inquiry.wait()
-        return self.conclude(inquiry, key if inquiry.address else None)
+        found = self._open(ip, user_agent)
+        if isinstance(found, Verdict):
+            return found
+        found[0].wait()
+        return self.conclude(*found)
 
     async def averify(self, ip: object, user_agent: str | bytes | None) -> Verdict:
         """The same as `verify`, without blocking the event loop."""
-        crawler = self.claims.crawler(user_agent or "")
-        if crawler is None:
-            return UNCLAIMED
-        key = (crawler, str(ip))
-        verdict = self.recall(key)
-        if verdict is not None:
-            return verdict
-        inquiry = self.inquire(crawler, canonical(key[1]))
-        await inquiry.await_dns()
-        return self.conclude(inquiry, key if inquiry.address else None)
+        found = self._open(ip, user_agent)
+        if isinstance(found, Verdict):
+            return found
+        await found[0].await_dns()
+        return self.conclude(*found)
 
     def verify_many(self, pairs: Iterable[tuple[object, str | bytes | None]]) -> list[Verdict]:
         """One verdict for each (ip, user_agent), in order. Waits for DNS and for lists."""
@@ -172,6 +162,19 @@ class Verifier:
     def count(self, verdict: Verdict) -> Verdict:
         self._tally(verdict).count += 1
         return verdict
+
+    def _open(
+        self, ip: object, user_agent: str | bytes | None
+    ) -> Verdict | tuple[Inquiry, Hashable | None]:
+        """The verdict if it is known already, or else what `conclude` needs."""
+        crawler = self.claims.crawler(user_agent or "")
+        if crawler is None:
+            return UNCLAIMED
+        key = (crawler, str(ip))
+        if (verdict := self.recall(key)) is not None:
+            return verdict
+        address = canonical(key[1])
+        return self.inquire(crawler, address), key if address else None
 
     def _tally(self, verdict: Verdict) -> Tally:
         return self._stats.verdicts[verdict.crawler or ""][verdict.status]

@@ -16,7 +16,7 @@ try() {
     grep -q '<svg' report.html
 }
 
-try from-git "applebot-verify[all] @ git+file://$checkout"
+try from-git "applebot-verify[all] @ git+file://localhost$checkout"
 from-git/bin/python -c 'from applebot_verify import django, fastapi, flask, metrics, serve'
 from-git/bin/pip wheel --quiet --no-deps "$checkout"
 try from-wheel ./applebot_verify-*.whl  # with no extras

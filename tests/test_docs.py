@@ -34,7 +34,8 @@ elif "app" in example:
     if hasattr(app, "add_middleware"):
         response = TestClient(app, client=("17.58.101.179", 1)).get("/", headers=headers)
     else:
-        response = Client(app).get("/", headers=headers, environ_base={"REMOTE_ADDR": "17.58.101.179"})
+        peer = {"REMOTE_ADDR": "17.58.101.179"}
+        response = Client(app).get("/", headers=headers, environ_base=peer)
     assert response.status_code == (200 if {"home", "site"} & example.keys() else 404)
 """
 

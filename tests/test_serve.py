@@ -87,9 +87,11 @@ def site_port():
         def do_GET(self):
             self.rfile.read(int(self.headers["Content-Length"] or 0))
             seen = [value for name, value in self.headers.items() if "bot" in name.lower()]
+            body = json.dumps(sorted(set(seen) - {"", "-"})).encode()
             self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(json.dumps(sorted(set(seen) - {"", "-"})).encode())
+            self.wfile.write(body)
 
         do_POST = do_GET
 
