@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Awaitable
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from traceback import walk_stack
 from typing import Any, ClassVar
@@ -16,7 +18,7 @@ from applebot_verify.asgi_responses import (
     lowered_headers,
     uncached_refusal,
 )
-from applebot_verify.caching import GUARDED, REFUSAL_TEXT, REFUSED, forbid_caching
+from applebot_verify.caching import REFUSAL_TEXT, REFUSED, forbid_caching
 from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Claim, Gate
 from applebot_verify.proxies import X_FORWARDED_FOR
@@ -27,13 +29,21 @@ __all__ = ["ApplebotMiddleware"]
 
 _Forwarding = tuple[bytes, bytes] | None
 
-GUARDED_KEY = "applebot_guarded"
+VISIT_KEY = "applebot_verify.guarded_visit"
 # Known to be in lower case already, which saves most of the time that a crawler's headers take.
 _COMMON_HEADERS = frozenset(
     b"host user-agent accept accept-encoding accept-language connection from cache-control "
     b"if-modified-since if-none-match referer x-forwarded-proto x-forwarded-host".split()
 )
 _PLAIN_REFUSAL = fixed_response(403, REFUSAL_TEXT, {"Cache-Control": REFUSED})
+
+
+@dataclass(slots=True)
+class GuardedVisit:
+    """Kept out of `scope["state"]`, which Hypercorn 0.17 shares between HTTP/2 requests."""
+
+    verdict: Verdict | None
+    cache_policy: str | None = None
 
 
 class ApplebotMiddleware:
@@ -84,6 +94,8 @@ class ApplebotMiddleware:
             crawler = self._claims.crawler(dict(lowered_headers(scope)).get(b"user-agent", b""))
         if crawler is None:
             state["applebot"] = UNCLAIMED
+            if ApplebotMiddleware.guards_exist:
+                return self._serve_guarded(UNCLAIMED, scope, receive, send)
             return app(scope, receive, send)
 
         ordinary = self._ordinary
@@ -111,7 +123,7 @@ class ApplebotMiddleware:
     def _app_for(self, verdict: Verdict, scope: Scope) -> ASGIApp:
         if self._gate.objects_to(verdict) and self._gate.refuses(verdict, self._path(scope)):
             return close_websocket if scope["type"] == "websocket" else self._refusal(verdict)
-        return self._serve_guarded if self.guards_exist and verdict.verified else self.app
+        return partial(self._serve_guarded, verdict) if self.guards_exist else self.app
 
     def _path(self, scope: Scope) -> str:
         path: str = scope["path"]
@@ -121,10 +133,14 @@ class ApplebotMiddleware:
         custom = self._gate.custom_refusal(verdict)
         return _PLAIN_REFUSAL if custom is None else uncached_refusal(custom)
 
-    def _serve_guarded(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+    def _serve_guarded(
+        self, verdict: Verdict, scope: Scope, receive: Receive, send: Send
+    ) -> Awaitable[None]:
+        visit = scope[VISIT_KEY] = GuardedVisit(verdict)
+
         def mark(headers: MutableHeaders) -> None:
-            if scope["state"].get(GUARDED_KEY):
-                forbid_caching(headers, GUARDED)
+            if visit.cache_policy:
+                forbid_caching(headers, visit.cache_policy)
 
         return self.app(scope, receive, editing(send, mark))
 

@@ -14,12 +14,13 @@ from applebot_verify.caching import GUARDED, REFUSAL_TEXT, REFUSED, forbid_cachi
 from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Gate
 from applebot_verify.guard import Guard
-from applebot_verify.robots_tags import ROBOTS_HEADER, RobotsTags
+from applebot_verify.robots_tags import ROBOTS_HEADER
 from applebot_verify.verdict import UNCLAIMED, Verdict
 
 __all__ = ["ApplebotMiddleware", "require_verified"]
 
 _View = Callable[..., Any]
+_CACHE_POLICY = "applebot_verify.cache_policy"
 _OURS = "applebot_verify.django.ApplebotMiddleware"
 _PAGE_CACHE = "django.middleware.cache.FetchFromCacheMiddleware"
 
@@ -35,28 +36,31 @@ class ApplebotMiddleware:
         except ConfigError as error:
             raise ImproperlyConfigured(f"APPLEBOT_VERIFY: {error}") from None
         self._claims = self._gate.claims
-        tags = self._gate.robots_tags
-        self._get_response = _tagging(get_response, tags) if tags else get_response
+        self._get_response = get_response
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
 
     def __call__(self, request: Any) -> Any:
         crawler = self._claims.crawler(request.META.get("HTTP_USER_AGENT", ""))
-        if crawler is None:
-            request.applebot = UNCLAIMED
-            return self._get_response(request)
+        request.applebot = UNCLAIMED
         if self._is_async:
             return self._acall(request, crawler)
-        verdict = self._gate.judge(self._gate.claim_in(request.META, crawler))
-        return self._refusal(request, verdict) or self._get_response(request)
+        if crawler is not None:
+            verdict = self._gate.judge(self._gate.claim_in(request.META, crawler))
+            if refusal := self._refusal(request, verdict):
+                return refusal
+        return self._finish(request, self._get_response(request))
 
-    async def _acall(self, request: Any, crawler: str) -> Any:
-        claim = self._gate.claim_in(request.META, crawler)
-        verdict = self._gate.verifier.recall(claim)
-        if verdict is None:
-            verdict = await self._gate.ajudge(claim)
-        return self._refusal(request, verdict) or await self._get_response(request)
+    async def _acall(self, request: Any, crawler: str | None) -> Any:
+        if crawler is not None:
+            claim = self._gate.claim_in(request.META, crawler)
+            verdict = self._gate.verifier.recall(claim)
+            if verdict is None:
+                verdict = await self._gate.ajudge(claim)
+            if refusal := self._refusal(request, verdict):
+                return refusal
+        return self._finish(request, await self._get_response(request))
 
     def _refusal(self, request: Any, verdict: Verdict) -> HttpResponseBase | None:
         request.applebot = verdict
@@ -64,41 +68,40 @@ class ApplebotMiddleware:
             return _refused(self._gate.custom_refusal(verdict))
         return None
 
+    def _finish(self, request: Any, response: HttpResponseBase) -> HttpResponseBase:
+        if policy := request.META.get(_CACHE_POLICY):  # again: other middleware may have undone it
+            forbid_caching(response.headers, policy)
+        tags = self._gate.robots_tags
+        if tags and (value := tags.value_for(request.path)):
+            # Django holds one value a header. A page from its cache may carry ours already.
+            own = response.get(ROBOTS_HEADER) or ""
+            if not own.endswith(value):
+                response[ROBOTS_HEADER] = f"{own}, {value}" if own else value
+        return response
+
 
 def require_verified(*crawlers: object) -> Callable[[_View], _View]:
     """A view decorator that admits the named crawlers, by default Applebot, once verified."""
     guard = Guard(crawlers)
 
+    def admits(request: Any) -> bool:
+        policy = request.META[_CACHE_POLICY] = guard.policy(getattr(request, "applebot", None))
+        return policy == GUARDED
+
     def decorate(view: _View) -> _View:
         def guarded(request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
-            if not guard.admits(getattr(request, "applebot", None)):
+            if not admits(request):
                 return _refused()
             return _uncached(view(request, *args, **kwargs), GUARDED)
 
         async def aguarded(request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
-            if not guard.admits(getattr(request, "applebot", None)):
+            if not admits(request):
                 return _refused()
             return _uncached(await view(request, *args, **kwargs), GUARDED)
 
         return wraps(view)(aguarded if iscoroutinefunction(view) else guarded)
 
     return decorate
-
-
-def _tagging(get_response: _View, tags: RobotsTags) -> _View:
-    def tag(request: Any, response: HttpResponseBase) -> HttpResponseBase:
-        value, own = tags.value_for(request.path), response.get(ROBOTS_HEADER) or ""
-        # Django holds one value a header. A page from its cache may carry ours already.
-        if value and not own.endswith(value):
-            response[ROBOTS_HEADER] = f"{own}, {value}" if own else value
-        return response
-
-    async def atagging(request: Any) -> HttpResponseBase:
-        return tag(request, await get_response(request))
-
-    if iscoroutinefunction(get_response):
-        return atagging
-    return lambda request: tag(request, get_response(request))
 
 
 def _refused(custom: HttpResponseBase | None = None) -> HttpResponseBase:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import HTTPException
 from starlette.requests import HTTPConnection
 
-from applebot_verify.asgi import GUARDED_KEY, ApplebotMiddleware
+from applebot_verify.asgi import VISIT_KEY, ApplebotMiddleware, GuardedVisit
 from applebot_verify.caching import REFUSED
 from applebot_verify.guard import Guard
 from applebot_verify.verdict import Verdict
@@ -19,10 +19,10 @@ def require_verified(*crawlers: object) -> Callable[[HTTPConnection], Awaitable[
     ApplebotMiddleware.guards_exist = True
 
     async def verified_crawler(connection: HTTPConnection) -> Verdict:
-        if not guard.admits(getattr(connection.state, "applebot", None)):
+        visit: GuardedVisit = connection.scope.get(VISIT_KEY) or GuardedVisit(None)
+        visit.cache_policy = guard.policy(visit.verdict)
+        if visit.cache_policy == REFUSED or visit.verdict is None:
             raise HTTPException(403, headers={"Cache-Control": REFUSED})
-        setattr(connection.state, GUARDED_KEY, True)
-        verdict: Verdict = connection.state.applebot
-        return verdict
+        return visit.verdict
 
     return verified_crawler

@@ -2,8 +2,10 @@
 
 import json
 import logging
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import Future
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from applebot_verify import forks
 from applebot_verify.crawlers import Crawler
 from applebot_verify.errors import ConfigError
 from applebot_verify.evidence import MINUTE, DnsAnswer
-from applebot_verify.rdns import MAX_NAMES, stamped
+from applebot_verify.rdns import MAX_NAMES, Resolver, stamped
 from applebot_verify.reasons import Reason
 
 if TYPE_CHECKING:
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("applebot_verify")
 
 FORMAT = 1
-TIMEOUT = 0.1
+TIMEOUT = 0.1  # for each socket operation
+DEADLINE = 0.25  # for a whole command
 SKIP_FOR = 10.0
 _MAX_ENTRY_BYTES = 4096
 _CLOCK_SKEW = MINUTE
@@ -33,15 +36,13 @@ _SHAREABLE = (
 class SharedAnswers:
     """Called from look-up threads only, so Redis can never block an event loop."""
 
-    def __init__(self, url: str, nameservers: Sequence[tuple[str, int]] | None) -> None:
+    def __init__(self, url: str, resolver: Resolver) -> None:
         from importlib.util import find_spec
 
-        if not url.startswith(("redis://", "rediss://", "unix://")):
-            raise ConfigError("redis_url: expected a redis://, rediss:// or unix:// URL")
         if find_spec("redis") is None:
             raise ConfigError("redis_url needs the redis extra: install applebot-verify[redis]")
         self._url = url
-        self._nameservers = sorted(nameservers or ())
+        self._resolver = resolver
         self._skip_until = 0.0
         self._failing = False
         forks.watch(self)
@@ -79,24 +80,19 @@ class SharedAnswers:
 
     def _key(self, address: str, crawler: Crawler) -> str:
         # An answer holds only for the domains that it was tested against, and the resolver asked.
-        basis = json.dumps([sorted(crawler.domains), self._nameservers])
+        basis = json.dumps([sorted(crawler.domains), self._resolver.servers()])
         return f"applebot-verify:v{FORMAT}:{sha256(basis.encode()).hexdigest()[:16]}:{address}"
 
     def _attempt(self, command: "Callable[[redis.Redis], Any]") -> Any:
         if time.monotonic() < self._skip_until:
             return None
         try:
-            client = self.connect()
-            started = time.monotonic()
-            result = command(client)
+            result = _within_deadline(command, self.connect())
         except Exception as error:  # a server that speaks garbage raises more than RedisError
             if not str(error).startswith("WRONGTYPE"):  # one bad key, which `put` replaces
                 self._skip(f"{type(error).__name__}: {error}")
             return None
-        if time.monotonic() - started > 2 * TIMEOUT:  # slow, yet inside each read's time-out
-            self._skip("it is slow")
-        else:
-            self._failing = False
+        self._failing = False
         return result
 
     def _skip(self, problem: str) -> None:
@@ -104,6 +100,24 @@ class SharedAnswers:
         if not self._failing:
             self._failing = True
             log.warning("Going on without Redis until it recovers (%.200s)", problem)
+
+
+def _within_deadline(command: "Callable[[redis.Redis], Any]", client: "redis.Redis") -> Any:
+    """redis-py times each read, but neither a reply that drips in nor resolving a host name."""
+    result: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(command(client))
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, name="applebot-verify-redis", daemon=True).start()
+    try:
+        return result.result(DEADLINE)
+    except TimeoutError:
+        client.connection_pool.disconnect()  # which ends the thread
+        raise TimeoutError(f"no reply within {DEADLINE} s") from None
 
 
 def _decode(entry: bytes, key: str, crawler: Crawler) -> DnsAnswer | None:

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from applebot_verify.errors import ConfigError, closest
 
@@ -91,6 +92,13 @@ def path_text(value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         raise ConfigError(f"expected text or a path, not {value!r}")
     return os.fsdecode(value)
+
+
+def check_port(url: str) -> None:
+    try:
+        _ = urlsplit(url).port
+    except ValueError:
+        raise ConfigError("the URL's host or port is malformed") from None
 
 
 def imported(value: object) -> object:

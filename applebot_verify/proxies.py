@@ -83,7 +83,7 @@ class Proxies:
         if not self._trust.hops:
             while entries and entries[0] and self._trusts(entries[0]):
                 del entries[0]
-        elif "forwarded" in self.header:  # the others hold one address, whatever the hops
+        elif len(entries) > 1 or "forwarded" in self.header:  # X-Real-IP has one, whatever the hops
             del entries[: self._trust.hops - 1]
         client, behind, *_ = *entries, "", ""
         return Client(canonical(client), behind=canonical(behind))

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from applebot_verify import forks
@@ -45,6 +46,7 @@ class Resolver:
         self._nameservers = nameservers
         self._timeout = timeout
         self._stub: dns.resolver.Resolver | None = None
+        self._servers: list[tuple[str, int]] = []
         self._warned = False
 
     def confirm(self, address: str, crawler: Crawler) -> DnsAnswer:
@@ -64,6 +66,12 @@ class Resolver:
         except DnsError as error:
             answer = DnsAnswer(error.reason)
         return stamped(answer._replace(names=tuple(names[:MAX_NAMES])))
+
+    def servers(self) -> list[tuple[str, int]]:
+        """Those that we were given, or else the system's. Empty if there are none."""
+        with suppress(DnsError):
+            self._configured()
+        return self._servers
 
     def names_of(self, address: str) -> list[str]:
         return self._reverse(address, self._deadline())
@@ -149,8 +157,10 @@ class Resolver:
             raise DnsError(Reason.DNS_FAILURE) from None
         servers = self._nameservers or [(str(each), stub.port) for each in stub.nameservers]
         stub.nameservers = [dns.nameserver.Do53Nameserver(*server) for server in servers]
-        # Share the deadline out, or a dead first server would use all of it every time.
-        stub.timeout = self._timeout / len(stub.nameservers)
+        # A dead first server must leave the next some time. An answer slower than this could
+        # hardly be followed by the forward query anyway.
+        stub.timeout = self._timeout * (0.6 if len(servers) > 1 else 1)
+        self._servers = sorted(servers)
         return stub
 
 

@@ -13,6 +13,7 @@ from applebot_verify.crawlers import CATALOGUE, Crawler, select
 from applebot_verify.errors import ConfigError, unknown
 from applebot_verify.options import (
     boolean,
+    check_port,
     items,
     option,
     pairs,
@@ -53,7 +54,7 @@ def read_settings(**given: object) -> Settings:
     if offline and methods == ("dns",):
         raise ConfigError("offline leaves no method to verify by: methods has only 'dns'")
     nameservers = read("nameservers", _nameservers, None)
-    redis_url = read("redis_url", path_text, None)
+    redis_url = read("redis_url", _redis_url, None)
     refresh = read("refresh", boolean, None)
     mirrors = read("range_urls", partial(_mirrors, crawlers), None) or {}
 
@@ -96,6 +97,13 @@ def _nameservers(value: object) -> tuple[tuple[str, int], ...]:
             raise ConfigError(f"{server!r} is not an address such as 127.0.0.1 or [::1]:5353")
         servers.append((address, port or 53))
     return tuple(servers)
+
+
+def _redis_url(value: object) -> str:
+    if not isinstance(value, str) or not value.startswith(("redis://", "rediss://", "unix://")):
+        raise ConfigError("expected a redis://, rediss:// or unix:// URL")
+    check_port(value)
+    return value
 
 
 def _folder(value: object) -> Path:

@@ -58,12 +58,12 @@ class Verifier:
         self.memo: dict[Hashable, Remembered] = {}
         self.list_changes = 0
         self._stats = Stats(settings.crawlers)
+        resolver = Resolver(settings.nameservers, settings.dns_timeout)
         shared = None
         if settings.redis_url:
             from applebot_verify.fleet import SharedAnswers
 
-            shared = SharedAnswers(settings.redis_url, settings.nameservers)
-        resolver = Resolver(settings.nameservers, settings.dns_timeout)
+            shared = SharedAnswers(settings.redis_url, resolver)
         self.lookups = Lookups(resolver, shared, self._stats)
         self.lists = {
             name: PublishedList(

@@ -62,6 +62,19 @@ sys.exit(os.wait()[1] != 0)
     assert subprocess.run(python(program, dns.address, lists.url, str(delay), REAL)).returncode == 0
 
 
+def test_a_batch_under_gevent_with_a_verifier_made_before_its_patches(lists):
+    program = """
+import sys
+from applebot_verify import Verifier
+verifier = Verifier(methods="ranges", range_urls={"applebot": sys.argv[1]})
+from gevent import monkey
+monkey.patch_all()
+sys.exit(not verifier.verify_many([(sys.argv[2], "Applebot")])[0])
+"""
+    lists.prefixes = [FAKE]
+    assert subprocess.run(python(program, lists.url, FAKE), timeout=30).returncode == 0
+
+
 def test_a_process_killed_while_it_writes_the_cache(tmp_path, clock):
     path = tmp_path / "list"
     path.write_text("\n".join([FAKE, *impostors(5000)]))

@@ -3,16 +3,20 @@ import json
 import os
 import pickle
 import signal
+import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
+from socketserver import BaseRequestHandler, TCPServer
 
 import pytest
 import redis
-from support.processes import cli, running, uvicorn
+from support.processes import cli, eventually, running, uvicorn
 from support.values import APPLE, FAKE, HOUR, REAL, REAL_NAME, impostors
 
 from applebot_verify.crawlers import CATALOGUE
 from applebot_verify.testing import DnsServer
+from applebot_verify.testing.loopback import LoopbackServer
 
 
 @pytest.fixture
@@ -121,6 +125,20 @@ def test_a_server_that_is_not_redis(make_verifier, lists):
         redis_url=lists.url.replace("http", "redis").removesuffix("/list.json")
     )
     assert verifier.verify(REAL, APPLE).method == "dns"
+
+
+def test_a_server_that_drips(make_verifier):
+    class Drip(BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                while not dripping.closing.wait(0.03):
+                    self.request.sendall(b"+")
+
+    server = TCPServer(("127.0.0.1", 0), Drip)
+    with LoopbackServer(server) as dripping:
+        verifier = make_verifier(redis_url=f"redis://127.0.0.1:{server.server_address[1]}")
+        assert verifier.verify(REAL, APPLE).method == "dns"
+        eventually(lambda: all("redis" not in thread.name for thread in threading.enumerate()))
 
 
 def test_doctor_checks_redis(server, local):

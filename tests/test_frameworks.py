@@ -10,7 +10,7 @@ from django.core.cache import cache
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
 from django.test import RequestFactory, override_settings
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Request
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -83,6 +83,13 @@ def test_websockets():
 
 def fastapi_guarded(*crawlers):
     app = FastAPI()
+
+    @app.middleware("http")
+    async def cache_everything(request, call_next):
+        response = await call_next(request)
+        response.headers.update(PUBLIC)
+        return response
+
     app.add_middleware(asgi.ApplebotMiddleware, offline=True)
     guard = Depends(for_fastapi.require_verified(*crawlers))
     app.get("/", dependencies=[guard])(lambda: PlainTextResponse("secret", headers=PUBLIC))
@@ -92,6 +99,7 @@ def fastapi_guarded(*crawlers):
 
 def flask_guarded(*crawlers):
     app = flask.Flask(__name__)
+    app.after_request(lambda response: response.headers.update(PUBLIC) or response)
     for_flask.ApplebotVerify(app, offline=True)
     app.get("/")(for_flask.require_verified(*crawlers)(lambda: ("secret", PUBLIC)))
     return Site("flask", app).get
@@ -105,8 +113,14 @@ def django_guarded(*crawlers, is_async=False):
         return HttpResponse("secret", headers=PUBLIC)
 
     guarded = for_django.require_verified(*crawlers)(async_view if is_async else view)
+
+    def cache_everything(request):
+        response = guarded(request)
+        response["Cache-Control"] = PUBLIC["Cache-Control"]
+        return response
+
     with override_settings(APPLEBOT_VERIFY={"offline": True}):
-        middleware = for_django.ApplebotMiddleware(guarded)
+        middleware = for_django.ApplebotMiddleware(guarded if is_async else cache_everything)
 
     def get(user_agent, ip):
         response = middleware(RequestFactory().get("/", HTTP_USER_AGENT=user_agent, REMOTE_ADDR=ip))
@@ -130,6 +144,7 @@ def test_a_guard_admits_only_the_verified_crawlers_that_it_names(guarded):
         refused = get(*visit)
         assert (refused.status_code, refused.headers["Cache-Control"]) == (403, "no-store")
     assert guarded("itms")("iTMS", LISTED).status_code == 200
+    assert guarded(["our-own", "apple"])("iTMS", LISTED).status_code == 200
     assert guarded("itms")(APPLE, LISTED).status_code == 403
     with pytest.raises(ConfigError, match="Did you mean 'applebot'"):
         guarded("aplebot")
@@ -138,6 +153,18 @@ def test_a_guard_admits_only_the_verified_crawlers_that_it_names(guarded):
 def test_a_guard_leaves_other_routes_cacheable():
     response = fastapi_guarded()(APPLE, LISTED, path="/open")
     assert response.headers["Cache-Control"] == PUBLIC["Cache-Control"]
+
+
+def test_a_guard_holds_where_the_server_shares_state_between_requests():
+    async def overtaken(request: Request):
+        request.state.applebot = Verifier(offline=True).verify(LISTED, APPLE)
+
+    app = FastAPI()
+    app.add_middleware(asgi.ApplebotMiddleware, offline=True)
+    app.get("/", dependencies=[Depends(overtaken), Depends(for_fastapi.require_verified())])(
+        lambda: ""
+    )
+    assert Site("asgi", app).get(APPLE, FAKE).status_code == 403
 
 
 def test_a_misused_guard_says_so():

@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 import ssl
@@ -5,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from socketserver import BaseRequestHandler, TCPServer
 
@@ -130,6 +132,20 @@ def test_a_redirect_from_https_to_http_is_refused(mirrored, lists, tmp_path, mon
         verifier = mirrored(range_urls={"applebot": f"https://127.0.0.1:{server.server_port}/"})
         assert "HTTPS to HTTP" in verifier.refresh()["applebot"].error
     assert lists.responses == []
+
+
+def test_gzip_is_inflated_only_up_to_the_limit(mirrored, lists):
+    lists.headers["Content-Encoding"] = "gzip"
+    lists.body = gzip.compress(RENTED.encode())
+    assert mirrored().refresh()["applebot"].prefixes == 1
+    lists.body = gzip.compress(bytes(100_000_000))
+    tracemalloc.start()
+    assert "over 5 MB" in mirrored().refresh()["applebot"].error
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 40_000_000
+    lists.headers["Content-Encoding"] = "gzip, gzip"
+    assert "did not offer" in mirrored().refresh()["applebot"].error
 
 
 def test_a_server_that_drips_is_cut_off():

@@ -58,6 +58,12 @@ def test_doctor_on_options(healthy, flags, finding):
     assert finding in problems(*flags, **healthy)
 
 
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE=/absent", "ALL_PROXY=gopher://127.0.0.1"])
+def test_doctor_on_a_broken_environment(healthy, monkeypatch, variable):
+    monkeypatch.setenv(*variable.split("="))
+    assert "check the *_PROXY and SSL_CERT_* variables" in problems(**healthy)
+
+
 def test_export_merges_and_its_json_is_a_mirror(lists, tmp_path):
     lists.prefixes = ["203.0.113.0/25", "203.0.113.128/25", "203.0.113.9/32", "2001:db8::/32"]
     mirror = {"range_urls": f"applebot={lists.url}"}

@@ -44,6 +44,8 @@ async def asynchronous(verdict):
         ({"refresh": "daily"}, "refresh: expected true or false"),
         ({"cache_dir": 7}, "cache_dir"),
         ({"redis_url": "localhost"}, "redis_url"),
+        ({"redis_url": "redis://localhost:abc/0"}, "redis_url: .*port"),
+        ({"range_urls": {"applebot": "http://localhost:abc/"}}, "range_urls: .*port"),
     ],
 )
 def test_a_bad_option_fails_at_start_up_by_name(options, message):

@@ -49,6 +49,12 @@ CASES = [
     ({"trusted_proxies": 1}, LISTED, {XFF: f"{LISTED}, {FAKE}"}, FAKE),
     ({"trusted_proxies": 0}, FAKE, {XFF: LISTED}, FAKE),
     (REAL_IP | {"trusted_proxies": 2}, PROXY, {"X-Real-IP": LISTED}, LISTED),
+    (
+        {"trusted_proxies": 2, "client_ip_header": "X-Hops"},
+        PROXY,
+        {"X-Hops": f"{LISTED}, {FAKE}"},
+        LISTED,
+    ),
     # Cloudflare
     (CLOUDFLARE, "10.0.0.1", {XFF: f"{LISTED}, {EDGE}"}, LISTED),
     (CLOUDFLARE, EDGE, {XFF: f"{LISTED}, {WORKER}"}, WORKER),

@@ -106,6 +106,7 @@ def proxy(name, program, folder, ports):
     shipped = (ROOT / "examples" / "proxies" / file).read_text()
     config = re.sub(r":(80\d\d)\b", lambda match: f":{ports[match[1]]}", shipped)
     if name == "nginx":
+        config = config.replace("location / {", "location / { client_max_body_size 5m;")
         server = nginx(program("nginx"), folder, config, ports["8080"])
     elif name == "caddy":
         (folder / file).write_text("{\nadmin off\n}\n" + config)
@@ -138,7 +139,7 @@ def test_the_shipped_proxy_configuration(name, program, tmp_path, site_port, dns
 
             real, fake = "127.0.0.2", "127.0.0.3"
             assert visit(APPLE, real).json() == ["applebot", "verified"]
-            assert visit(APPLE, real, method="POST", content=b"x").json() == [
+            assert visit(APPLE, real, method="POST", content=bytes(2_000_000)).json() == [
                 "applebot",
                 "verified",
             ]
@@ -152,6 +153,8 @@ def test_the_shipped_proxy_configuration(name, program, tmp_path, site_port, dns
 
             os.kill(service.process.pid, signal.SIGSTOP)
             assert visit(APPLE, fake).json() in ([], ["unknown"])
+            if name != "traefik":  # which has no way to rest a stuck service
+                assert visit(BROWSER, fake).elapsed.total_seconds() < 2  # the time-out
             service.stop()
             for method in ("GET", "POST"):
                 assert visit(APPLE, fake, method=method).json() in ([], ["unknown"])

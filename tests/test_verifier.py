@@ -171,6 +171,12 @@ def test_one_deadline_covers_both_queries(make_verifier, dns):
     assert make_verifier(dns_timeout=0.45).verify(REAL, APPLE).status == "unknown"
 
 
+def test_more_name_servers_do_not_shorten_the_deadline(make_verifier, dns):
+    dns.delay = 0.7
+    verifier = make_verifier(nameservers=[dns.address] * 3, dns_timeout=2)
+    assert verifier.verify(REAL, APPLE).method == "dns"
+
+
 def test_a_dead_first_name_server_leaves_time_for_the_second(make_verifier, dns):
     with DnsServer(fault="silent") as dead:
         verifier = make_verifier(nameservers=[dead.address, dns.address])

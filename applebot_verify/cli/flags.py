@@ -1,5 +1,7 @@
 """The library's options as flags. Their values are checked where the options are."""
 
+import os
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -59,8 +61,14 @@ def verifier_flags(command: _Command) -> _Command:
 
 def middleware_flags(command: _Command) -> _Command:
     """Add a flag for each middleware option that makes sense outside an application."""
+
+    @wraps(command)
+    def from_this_folder(**options: Any) -> Any:
+        sys.path.append(os.getcwd())  # for module:function, as uvicorn and gunicorn allow
+        return command(**options)
+
     return _with_flags(
-        command,
+        from_this_folder,
         click.option(
             "--action",
             metavar="tag|block",

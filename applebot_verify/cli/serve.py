@@ -37,4 +37,7 @@ def serve(host: str, port: int, **options: Any) -> None:
     if not Proxies(options["trusted_proxies"]).trusts_any:
         warn("No proxy is trusted, so every claim will be unknown. Set --trusted-proxies.")
     # The gate reads forwarding headers itself, and a forwarded Upgrade header is not meant for us.
-    uvicorn.run(app, host=host, port=port, proxy_headers=False, ws="none", access_log=False)
+    try:
+        uvicorn.run(app, host=host, port=port, proxy_headers=False, ws="none", access_log=False)
+    except SystemExit as stop:  # uvicorn has said why, but its code 3 means "spoofed" here
+        raise click.exceptions.Exit(1 if stop.code else 0) from None

@@ -94,12 +94,15 @@ class PublishedList:
 
     def refresh(self) -> ListStatus:
         """Fetch the list now."""
-        with self._busy:
+        self._take_turn(wait=True)
+        try:
             self._adopt(self._cache.merged_into(self._record))
             if self._reachable:
                 self._fetch()
             else:
                 self._record = self._record._replace(error="not fetched: offline is set")
+        finally:
+            self._busy.release()
         return self.status()
 
     def keep_fresh(self, *, missed: bool, wait: bool) -> None:
@@ -107,7 +110,7 @@ class PublishedList:
         now = time.time()
         if now < self._next_look and not self._due(missed, now):
             return
-        if not self._busy.acquire(blocking=wait):
+        if not self._take_turn(wait=wait):
             return
         self._next_look = now + _LOOK_AT_CACHE_EVERY
         if wait:
@@ -119,6 +122,12 @@ class PublishedList:
             ).start()
         except RuntimeError:  # out of threads, or shutting down: a later use tries again
             self._busy.release()
+
+    def _take_turn(self, *, wait: bool) -> bool:
+        # Polled: if the lock is older than gevent's patches, blocking on it stops every greenlet.
+        while not (taken := self._busy.acquire(blocking=False)) and wait:
+            time.sleep(0.005)
+        return taken
 
     def _due(self, missed: bool, now: float) -> bool:
         if not self._automatic or now < self._retry_at:

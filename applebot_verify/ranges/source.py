@@ -6,6 +6,7 @@ import time
 
 from applebot_verify.errors import ConfigError
 from applebot_verify.fetch import FetchError, fetch
+from applebot_verify.options import check_port
 from applebot_verify.ranges.parse import MAX_BYTES, BadList, parse_list
 from applebot_verify.ranges.store import Record
 
@@ -18,6 +19,8 @@ class Source:
         path = location.removeprefix("file://")
         if not self.remote and ("://" in path or not path):
             raise ConfigError(f"{location!r} is neither an HTTP(S) URL nor a file path")
+        if self.remote:
+            check_port(location)
         self.location = location if self.remote else os.path.abspath(os.path.expanduser(path))
 
     def __str__(self) -> str:
