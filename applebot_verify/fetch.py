@@ -23,8 +23,6 @@ class TooManyRedirects(FetchError):
 
 
 class Download(NamedTuple):
-    url: str  # after any redirects
-    redirected: bool
     status: int
     headers: "httpx.Headers"
     body: bytes
@@ -54,10 +52,10 @@ def fetch(
     deadline.start()
     try:
         request = client.build_request("GET", url, headers=headers)
-        for redirects in range(MAX_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             response = client.send(request, stream=True)
             if response.next_request is None:
-                return _read(response, max_bytes, redirected=redirects > 0)
+                return _read(response, max_bytes)
             response.close()
             on_redirect(str(request.url), str(response.next_request.url))
             request = response.next_request
@@ -78,7 +76,7 @@ def fetch(
         client.close()
 
 
-def _read(response: "httpx.Response", max_bytes: int, *, redirected: bool) -> Download:
+def _read(response: "httpx.Response", max_bytes: int) -> Download:
     body = bytearray()
     # Not iter_bytes, which inflates each chunk whole: 1 KB can make 1 GB before we see it.
     encoding = response.headers.get("Content-Encoding", "identity").lower()
@@ -92,8 +90,6 @@ def _read(response: "httpx.Response", max_bytes: int, *, redirected: bool) -> Do
             break
     truncated = len(body) > max_bytes
     return Download(
-        str(response.url),
-        redirected,
         response.status_code,
         response.headers,
         bytes(body[:max_bytes]),

@@ -44,7 +44,11 @@ class Hints:
         if hint := _HINTS.get(verdict.reason):
             if self._due(verdict.reason):
                 log.warning("%s%s", _UNVERIFIABLE, hint.format(ip=verdict.ip))
-        elif verdict.status is Status.SPOOFED and client.behind:
+        else:
+            self.consider_missing_proxy(verdict, client)
+
+    def consider_missing_proxy(self, verdict: Verdict, client: Client) -> None:
+        if client.behind and verdict.status is Status.SPOOFED:
             lists = self._verifier.lists_of(verdict.crawler or "")
             listed = (each.history.listing_now(client.behind, 0).prefix for each in lists)
             if any(listed) and self._due("missing proxy"):

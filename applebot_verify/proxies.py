@@ -70,11 +70,13 @@ class Proxies:
             return client
         return Client(None, Reason.FORGEABLE_ADDRESS)
 
-    def logged_client(self, peer: str, header: str) -> str | None:
+    def logged_client(self, peer: str, header: str) -> Client:
         """The client of a logged request. A server that logs the client has done our work."""
         if self._trust.anyone and (self._trust.hops or self._trusts(peer)):
-            return self._read(header, [canonical(peer)]).address
-        return canonical(peer)
+            return self._read(header, [canonical(peer)])
+        return Client(
+            canonical(peer), behind=canonical(header.rpartition(",")[2]) if header else None
+        )
 
     def _read(self, header: str, hops: list[str | None]) -> Client:
         if self.header == "cf-connecting-ip" and not _came_from_cloudflare(hops):

@@ -1,6 +1,7 @@
 """The `robots_tags` option: which X-Robots-Tag goes on the response for a path."""
 
 import re
+from urllib.parse import unquote
 
 from applebot_verify.directives import FORBIDS
 from applebot_verify.errors import ConfigError, unknown
@@ -13,13 +14,13 @@ class RobotsTags:
     def __init__(self, value: object) -> None:
         self._rules: list[tuple[str, list[str]]] = []
         for path, given in pairs(value).items():
-            if not path.startswith("/") or "*" in path:
-                raise ConfigError(f"{path!r} is not a path that starts with '/' and has no '*'")
+            if not path.startswith("/") or "*" in path or "?" in path:
+                raise ConfigError(f"{path!r} is not a path: start with '/', and use no '*' or '?'")
             directives = re.findall(r"[^\s,]+", " ".join(map(str, items(given))).lower())
             for directive in directives or [""]:
                 if directive not in FORBIDS:
                     raise unknown("directive", directive, FORBIDS)
-            self._rules.append((path, directives))
+            self._rules.append((unquote(path), directives))
         self._prefixes = tuple(path for path, _ in self._rules)
 
     def __bool__(self) -> bool:

@@ -71,6 +71,22 @@ def test_the_suggested_line_does_change_the_answer(robots, question, then):
     assert audit(URL, robots=f"{robots}\n{group}\n{rule}").answers[question].answer == then
 
 
+def test_advice_that_would_backfire_is_not_given():
+    def advice(robots, question):
+        return audit("https://example.com/", robots=robots).answers[question].change
+
+    assert "at the top" in advice("User-agent: *\nCrawl-delay: 10", "train")
+    assert "of its own" in advice("User-agent: Applebot\nUser-agent: Applebot-Extended", "train")
+    assert "Remove" in advice("User-agent: *\nAllow: /$\nDisallow: /", "crawl")
+
+
+@pytest.mark.parametrize(
+    "url", ["https://example.com/a/../b/x", "example.com/b/?to=https://x/", "/b/"]
+)
+def test_the_url_is_read_as_a_crawler_would(url):
+    assert audit(url, robots="User-agent: *\nDisallow: /b/").answers["crawl"].answer == "no"
+
+
 def test_the_deciding_line_is_named():
     crawl = audit(
         "https://example.com/café?x", robots="\nUser-agent: *\nDisallow: /caf%c3%a9?"
@@ -101,6 +117,14 @@ def test_the_deciding_line_is_named():
         (json_ld([{}, {"isAccessibleForFree": "False"}]), "yyyyny"),
         (json_ld({"@graph": [7, {"isAccessibleForFree": "https://schema.org/False"}]}), "yyyyny"),
         (json_ld({"isAccessibleForFree": True}), "yyyyyy"),
+        (json_ld({"@type": "MusicEvent", "isAccessibleForFree": False}), "yyyyyy"),
+        (
+            json_ld([{"hasPart": {"@id": "#p"}}, {"@id": "#p", "isAccessibleForFree": False}]),
+            "y" * 6,
+        ),
+        (json_ld([{"isAccessibleForFree": each} for each in (True, False)]), "yyyyuy"),
+        (json_ld({"mainEntity": {"isAccessibleForFree": False}}), "yyyyuy"),
+        ('<meta name="robots" content="applebot: nosnippet">', "yyyuuy"),
         (json_ld({"hasPart": {"isAccessibleForFree": False}}), "yyyyyy"),
         (
             json_ld({"@graph": [{"@type": "WebPageElement", "isAccessibleForFree": False}]}),
@@ -116,7 +140,8 @@ def test_markup(html, expected):
     ("values", "expected"),
     [
         (["applebot: nosnippet"], "yyynny"),
-        (["NOFOLLOW"], "yynyyy"),
+        ([b"NOFOLLOW"], "yynyyy"),
+        (["googlebot: noindex; applebot: nofollow"], "yynyyy"),
         (["googlebot: noindex, nofollow"], "yyyyyy"),
         (["googlebot: noindex", "nofollow"], "yynyyy"),
         (["googlebot: noindex, Applebot: nofollow, nosnippet"], "yynnny"),
@@ -149,6 +174,10 @@ def test_only_html_is_read_as_html():
         ("User-agent: Googlebot\nDisallow: /b", "", "inherits Googlebot's rules"),
         ("User-agent: *\nDisallow: /", NOINDEX, "noindex is hidden"),
         ("<!DOCTYPE html>", "", "is a web page"),
+        ("User-agent: *\nSitemap: /s\nUser-agent: Applebot-Extended\nDisallow: /", "", "shares a"),
+        ("User-agent: Applebot\u2011Extended\nDisallow: /", "", "Retype robots.txt line 1"),
+        ("User-agent: *\nDisallow: \u201c/\u201d", "", "Retype robots.txt line 2"),
+        pytest.param("", "<p>" * 50_000, "first 40,000 tags", id="many-tags"),
         ("", "<meta name=\u201crobots\u201d content=\u201cnone\u201d>", "curly quotes"),
         ("", json_ld({"hasPart": [{"isAccessibleForFree": False}]}), "only on hasPart"),
         ("", json_ld({"isAccessibleForFree": False}).replace("}", ",}"), "not valid JSON"),
@@ -206,12 +235,13 @@ def test_redirects_limits_and_failures(site):
         "/robots.txt": (200, {}, "User-agent: *\nDisallow: /no"),
         "/moved": (301, {"Location": "/large"}, ""),
         "/nowhere": (301, {"Location": "/"}, ""),
+        "/hop": (301, {"Location": "/nowhere"}, ""),
         "/loop": (302, {"Location": "/loop"}, ""),
         "/large": (200, {}, NOINDEX + " " * 5_000_000),
     }
-    urls = [site.url + path for path in ("/moved", "/loop", "/nowhere")]
+    urls = [site.url + path for path in ("/moved", "/loop", "/nowhere", "/hop")]
     result = cli("audit", "--json", *urls, f"http://127.0.0.1:{free_port()}/")
-    assert (printed_letters(result), result.returncode) == (["ynynny", "nnnnnn"], 1)
+    assert (printed_letters(result), result.returncode) == (["ynynny", "nnnnnn", "nnnnnn"], 1)
     assert re.search("redirects to .*/large.*first 5 MB", result.stdout, re.DOTALL)
     assert (result.stderr.count("Could not audit"), site.requested.count("/robots.txt")) == (2, 1)
 
@@ -238,7 +268,7 @@ def test_the_recipes_on_a_running_site():
 
 @pytest.mark.parametrize("kind", SITES)
 def test_robots_tags(kind):
-    tags = {"/premium/": "nosnippet", "/premium/é": ["NoIndex", "nosnippet"]}
+    tags = {"/premium/": "nosnippet", "/premium/%C3%A9": ["NoIndex", "nosnippet"]}
     site = Site(kind, offline=True, robots_tags=tags)
     for path, ours in [
         ("/premium/a", ", applebot: nosnippet"),
@@ -255,7 +285,13 @@ def test_robots_tags_from_a_variable_and_bad_ones(monkeypatch):
     monkeypatch.setenv("APPLEBOT_VERIFY_ROBOTS_TAGS", "/a/=noindex,nofollow,/b/=none")
     header = Site("wsgi").get(BROWSER, FAKE, path="/a/").headers["X-Robots-Tag"]
     assert header == "noarchive, applebot: noindex, nofollow"
-    for bad in ({"/a/": "nosnipet"}, {"/a/": ""}, {"a": "none"}, {"/a/*": "none"}):
+    for bad in (
+        {"/a/": "nosnipet"},
+        {"/a/": ""},
+        {"a": "none"},
+        {"/a/*": "none"},
+        {"/a?b": "none"},
+    ):
         with pytest.raises(ConfigError, match="robots_tags"):
             Site("wsgi", robots_tags=bad)
 
@@ -272,4 +308,6 @@ def test_report_lists_applebots_requests_to_disallowed_paths(tmp_path):
         "paths": [{"path": "/a?private", "requests": 2, "rule": rule}],
     }
     assert rule in cli(*command, stdin=data).stdout
-    assert rule in cli(*command, "--html", stdin=data).stdout
+    cli(*command, "-o", tmp_path / "report.html", stdin=data)
+    assert f'<td class="text">{rule}' in (tmp_path / "report.html").read_text()
+    assert cli(*command, "-o", tmp_path / "robots", stdin=data).returncode == 2

@@ -98,6 +98,34 @@ FORMATS = {
             }
         ),
     ),
+    "elastic": (
+        "",
+        lambda ip, user_agent: json.dumps(
+            {
+                "@timestamp": ISO,
+                "host": {"ip": PROXY},
+                "source": {"address": ip},
+                "user_agent": {"original": user_agent},
+                "url": {"original": "/a?b"},
+                "http": {"response": {"status_code": 200, "body": {"bytes": 512}}},
+            }
+        ),
+    ),
+    "cloudfront-json": (
+        "",
+        lambda ip, user_agent: json.dumps(
+            {
+                "date": "2025-01-29",
+                "time": "03:26:47",
+                "c-ip": ip,
+                "sc-bytes": "512",
+                "cs(User-Agent)": quote(user_agent),
+                "sc-status": "200",
+                "cs-uri-stem": "/a",
+                "cs-uri-query": "b",
+            }
+        ),
+    ),
     "alb": (
         "",
         lambda ip, user_agent: (
@@ -230,6 +258,8 @@ def test_a_log_written_by_a_real_nginx(program, tmp_path):
         # A user name or a leading list that imitates the start of a line
         (combined(FAKE).replace("- -", f"- {LISTED} - -"), "unparsed"),
         (f"{LISTED} - - {combined(FAKE)}", "unparsed"),
+        (f"{LISTED} {combined(FAKE)}".replace("- -", "-  "), SPOOFED),
+        ("\0\0\0" + combined(LISTED), VERIFIED),
     ],
 )
 def test_awkward_lines(line, tag):
@@ -274,6 +304,12 @@ def test_a_forged_host_is_not_a_forwarded_address(template):
 @pytest.mark.parametrize(
     ("log_format", "line"),
     [
+        ("$remote_addr,$time_local,$http_user_agent,$status", f"{DROPPED},{CLF},{APPLE},200"),
+        ("$remote_addr $msec $http_user_agent $status", f"{DROPPED} 1738121207.5 {APPLE} 200"),
+        (
+            "$time_local|$remote_addr|$http_user_agent",
+            json.dumps({"log": f"{CLF}|{DROPPED}|{APPLE}\n", "stream": "stdout"}),
+        ),
         ("$time_local|$remote_addr|$http_user_agent", f"{CLF}|{DROPPED}|{APPLE}"),
         ("$msec $http_user_agent ${remote_addr} end", f"1738121207.5 {APPLE} {DROPPED} end"),
         ("""log_format x '$remote_addr $time_local '\n '"$http_user_agent"';""", None),
@@ -314,6 +350,14 @@ def test_named_fields(lines):
         ("time,ip,path\n1,2,3\n", "no User-Agent field"),
         (FORMATS["haproxy"][1](FAKE, "example.com"), "capture request header"),
         ("Dear diary\n", "--log-format"),
+        (
+            combined(LISTED).replace('"-"', '"example.com" "-"'),
+            "taken for the User-Agent holds '-'",
+        ),
+        (json.dumps({"ip": LISTED, "agent": "filebeat", "sent": APPLE}), "holds 'filebeat'"),
+        (combined(LISTED, "-") * 20, "always empty"),
+        (combined(f"{FAKE} forwarded for {LISTED}"), "fields of your own"),
+        (combined(f"{FAKE} -") * 2 + combined(f"{FAKE} {LISTED}"), "fields of your own"),
         ('[\n  {"ip": "1.2.3.4"}\n]\n', "jq -c"),
         (combined(LISTED, end="\r") * 2, "CR alone"),
         (combined(LISTED).encode("utf-16"), "UTF-16"),
@@ -324,6 +368,23 @@ def test_an_unusable_log_says_what_to_do(data, advice):
         result = cli(command, "--offline", stdin=data if isinstance(data, bytes) else data.encode())
         assert (result.returncode, result.stdout) == (1, "")
         assert advice in result.stderr
+
+
+def test_an_applications_json_line_does_not_hide_the_access_log():
+    lines = [json.dumps({"ip": FAKE, "user_agent": BROWSER}), combined(LISTED), combined(FAKE)]
+    assert tags(lines)[1:] == [VERIFIED, SPOOFED]
+
+
+def test_w3c_escapes_in_a_forwarding_header():
+    lines = ["#Fields: c-ip cs(User-Agent) X-Forwarded-For", f"{PROXY} Applebot {LISTED},+{PROXY}"]
+    assert tags(lines, trusted_proxies=[PROXY]) == ["bot", VERIFIED]
+
+
+def test_hints_at_a_missing_proxy_and_a_short_capture(caplog):
+    tags([combined(PROXY, end=f' "{LISTED}"')])
+    assert "missing from trusted_proxies" in caplog.text
+    tags([FORMATS["haproxy"][1](LISTED, APPLE[:100])] * 2)
+    assert "len 256" in caplog.text
 
 
 def test_w3c_columns_can_change_midway():

@@ -20,18 +20,23 @@ class LiveAuditor:
         self._robots: dict[str, tuple[RobotsTxt, int]] = {}
 
     def audit(self, url: str) -> Audit:
-        robots, robots_status = self._robots_for(url)
-        page = fetch(url, max_bytes=MAX_PAGE_BYTES, timeout=self._timeout)
-        notes = []
-        final = url
-        if page.redirected:
-            # Applebot sees a redirect only if it may fetch the URL that sends it.
-            asked = audit(url, robots=robots, robots_status=robots_status)
-            if asked.answers["crawl"].answer == "no":
-                return asked
-            final = page.url
-            robots, robots_status = self._robots_for(final)
-            notes.append(f"It redirects to {final}, and the answers are for that page.")
+        self._robots_for(url)
+        hops = [url]
+        page = fetch(
+            url,
+            max_bytes=MAX_PAGE_BYTES,
+            timeout=self._timeout,
+            on_redirect=lambda source, target: hops.append(target),
+        )
+        *redirecting, final = hops
+        for hop in redirecting:  # Applebot follows a redirect only from a URL that it may fetch
+            robots, robots_status = self._robots_for(hop)
+            result = audit(hop, robots=robots, robots_status=robots_status)
+            if result.answers["crawl"].answer == "no":
+                notes = [f"It redirects by way of {hop}, which is blocked."] * (hop != url)
+                return replace(result, url=url, warnings=notes + result.warnings)
+        robots, robots_status = self._robots_for(final)
+        notes = [f"It redirects to {final}, and the answers are for that page."] * bool(redirecting)
         if page.truncated:
             notes.append(f"Only the page's first {MAX_PAGE_BYTES // 10**6} MB were read.")
         result = audit(

@@ -9,6 +9,8 @@ MAX_BYTES = 500 * 1024  # section 2.5
 
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
 _AGENT = re.compile(r"\*(?!\S)|[a-z_-]*")
+# Word processors' dashes, quotes and no-break spaces, or a name that a space cuts short.
+_MISTYPED = re.compile(rb"\xe2\x80[\x8b\x90-\x9f]|\xc2\xa0|(?i:applebot[ _]?extended)")
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _KEPT_AS_IS = "".join(map(chr, range(0x21, 0x7F)))
 
@@ -34,12 +36,12 @@ class Rule:
         return f"robots.txt line {self.line} ({self.text})"
 
     @cached_property
-    def _pieces(self) -> list[str]:
+    def pieces(self) -> list[str]:
         return self.pattern.removesuffix("$").split("*")
 
     def matches(self, target: str) -> bool:
         # The earliest place for each piece is always the best, so there is no backtracking.
-        first, *rest = self._pieces
+        first, *rest = self.pieces
         if not target.startswith(first):
             return False
         anchored = self.pattern.endswith("$")
@@ -71,15 +73,20 @@ class Group:
         self.line = line
         self.crawl_delay_line = next(filter(None, (r.crawl_delay_line for r in records)), None)
         rules = (rule for record in records for rule in record.rules)
-        self._rules = sorted(rules, key=lambda rule: (-len(rule.pattern), not rule.allows))
-        self._prefixes = tuple(rule.pattern.partition("*")[0].rstrip("$") for rule in self._rules)
+        ranked = sorted(rules, key=lambda rule: (-len(rule.pattern), not rule.allows))
+        self._records = {id(record) for record in records}
+        # A rule cannot match without its longest literal piece, which is quick to look for.
+        self._clues = [(max(rule.pieces, key=len), rule) for rule in ranked]
+
+    def shares_lines_with(self, other: "Group") -> bool:
+        return not self._records.isdisjoint(other._records)
 
     def rule_for(self, target: str) -> Rule | None:
         """The longest rule that matches an `encoded` path and query. Allow wins a tie."""
-        if target == "/robots.txt" or not target.startswith(self._prefixes):
+        if target == "/robots.txt":
             return None
-        for prefix, rule in zip(self._prefixes, self._rules, strict=True):
-            if target.startswith(prefix) and rule.matches(target):
+        for clue, rule in self._clues:
+            if clue in target and rule.matches(target):
                 return rule
         return None
 
@@ -96,6 +103,7 @@ class RobotsTxt:
         if self.truncated:
             del lines[-1]  # a rule that is cut short would match too much
         self.is_foreign = b"\0" in data[:100] or data.lstrip()[:2].lower() in (b"<!", b"<h")
+        self.mistyped_lines: list[int] = []
         self._records: dict[str, tuple[int, list[_Record]]] = {}
         self._groups: dict[str, Group] = {}
         record = _Record(closed=True)  # takes any rules that come before the first User-agent
@@ -112,6 +120,8 @@ class RobotsTxt:
         return None
 
     def _read_line(self, record: _Record, number: int, line: bytes) -> _Record:
+        if _MISTYPED.search(line):
+            self.mistyped_lines.append(number)
         key, _, value = (part.strip() for part in line.partition(b":"))
         key = key.lower()
         if key == b"user-agent":

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from applebot_verify.audit.answers import Answer, strictest
 from applebot_verify.audit.robots import MAX_BYTES, Group, RobotsTxt
 
-_OPT_OUT = "Add the group 'User-agent: Applebot-Extended' with 'Disallow: /'."
+# At the top, because at the end it would join any last group that has no Allow or Disallow line.
+_OPT_OUT = (
+    "Add the group 'User-agent: Applebot-Extended' with 'Disallow: /' at the top of robots.txt."
+)
 
 
 def applebots_group(robots: RobotsTxt) -> Group | None:
@@ -19,28 +22,26 @@ def may_crawl(robots: RobotsTxt, status: int, target: str) -> Answer:
         )
         return Answer("no", because, "Make robots.txt answer 200 or 404.", assumed=True)
     group = applebots_group(robots)
-    under = _under(group)
-    forbid = f"Add 'Disallow: {target}$' {under}."
+    change = _reversal(group, target)
     if status >= 300:
         because = f"Assumed: robots.txt answers HTTP {status}, which by RFC 9309 allows everything."
-        return Answer("yes", because, forbid, assumed=True)
+        return Answer("yes", because, change, assumed=True)
     if group and group.forbids(target):
-        return Answer("no", f"{_verdict_of(group, target)}.", f"Add 'Allow: {target}$' {under}.")
+        return Answer("no", f"{_verdict_of(group, target)}.", change)
 
     # Apple's own example has it obey a * rule that RFC 9309 would set aside.
     everyone = robots.group("*")
     if group and group.agent == "Applebot" and everyone and (ban := everyone.forbids(target)):
         own = group.rule_for(target)
-        if ban.pattern.rstrip("*") not in ("", "/") and len(own.pattern if own else "") < len(
-            ban.pattern
-        ):
+        settled = own is not None and len(own.pattern) >= len(ban.pattern)
+        if not settled and ban.pattern.rstrip("*") not in ("", "/"):
             return Answer(
                 "uncertain",
                 f"By RFC 9309 yes, since {_verdict_of(group, target)}. By the example on Apple's "
                 f"page no, since {_verdict_of(everyone, target)}.",
-                f"Add 'Disallow: {ban.pattern}' or 'Allow: {ban.pattern}' {under}.",
+                f"Add 'Disallow: {ban.pattern}' or 'Allow: {ban.pattern}' {_under(group)}.",
             )
-    return Answer("yes", f"{_verdict_of(group, target)}.", forbid)
+    return Answer("yes", f"{_verdict_of(group, target)}.", change)
 
 
 def may_train(robots: RobotsTxt, target: str, crawl: Answer) -> Answer:
@@ -53,11 +54,13 @@ def may_train(robots: RobotsTxt, target: str, crawl: Answer) -> Answer:
     if crawl.assumed:
         return uncrawled if crawl.answer == "no" else Answer("yes", crawl.because, _OPT_OUT, True)
     if group := robots.group("Applebot-Extended"):
-        where = f"{target}$' {_under(group)}."
+        change = _reversal(group, target)
+        if shared := _shared_with_crawling(robots):
+            change = f"Give Applebot-Extended a group of its own, apart from {shared.agent}."
         because = f"{_verdict_of(group, target)}."
         if group.forbids(target):
-            return Answer("no", because, f"Add 'Allow: {where}")
-        return strictest(Answer("yes", because, f"Add 'Disallow: {where}"), uncrawled)
+            return Answer("no", because, change)
+        return strictest(Answer("yes", because, change), uncrawled)
 
     everyone = robots.group("*")
     if crawl.answer != "no" and everyone and everyone.forbids(target):
@@ -65,7 +68,7 @@ def may_train(robots: RobotsTxt, target: str, crawl: Answer) -> Answer:
             "uncertain",
             "Applebot-Extended is not named, and the groups that it might follow differ: "
             f"{_verdict_of(applebots_group(robots), target)}, but {_verdict_of(everyone, target)}.",
-            f"{_OPT_OUT[:-1]}, or with 'Allow: /'.",
+            f"{_OPT_OUT} Or give it 'Allow: /'.",
         )
     return strictest(
         Answer("yes", "robots.txt does not name Applebot-Extended.", _OPT_OUT), uncrawled
@@ -84,8 +87,30 @@ def robots_warnings(robots: RobotsTxt, status: int) -> Iterator[str]:
         yield f"Applebot is not named, so it inherits Googlebot's rules (line {group.line})."
     if group and group.crawl_delay_line:
         yield f"Applebot ignores Crawl-delay (robots.txt line {group.crawl_delay_line})."
+    if shared := _shared_with_crawling(robots):
+        yield (
+            f"Applebot-Extended shares a group with {shared.agent} (line {shared.line}), so a "
+            "Disallow there stops search as well as training."
+        )
+    if lines := robots.mistyped_lines[:5]:
+        yield (
+            f"Retype robots.txt line {', '.join(map(str, lines))}: a curly quote, a long dash, a "
+            "no-break space or a missing hyphen changes what it means."
+        )
     if itms := robots.group("iTMS"):
         yield f"robots.txt names iTMS (line {itms.line}), but iTMS ignores robots.txt."
+
+
+def _shared_with_crawling(robots: RobotsTxt) -> Group | None:
+    crawling, training = applebots_group(robots), robots.group("Applebot-Extended")
+    return crawling if crawling and training and training.shares_lines_with(crawling) else None
+
+
+def _reversal(group: Group | None, target: str) -> str:
+    rule, exact = group.rule_for(target) if group else None, f"{target}$"
+    if rule and len(rule.pattern) + rule.allows > len(exact):  # Allow wins a tie
+        return f"Remove or narrow {rule}."
+    return f"Add '{'Allow' if rule and not rule.allows else 'Disallow'}: {exact}' {_under(group)}."
 
 
 def _verdict_of(group: Group | None, target: str) -> str:
@@ -99,5 +124,5 @@ def _verdict_of(group: Group | None, target: str) -> str:
 def _under(group: Group | None) -> str:
     # A new group for Applebot would silently release it from the one that it follows now.
     if group is None:
-        return "to robots.txt under 'User-agent: Applebot'"
+        return "under 'User-agent: Applebot', at the top of robots.txt"
     return f"under 'User-agent: {group.agent}' (robots.txt line {group.line})"

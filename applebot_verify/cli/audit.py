@@ -115,7 +115,9 @@ def _audit_live(urls: tuple[str, ...], timeout: float) -> "list[Audit]":
 def _absolute(url: str) -> str:
     from urllib.parse import urlsplit
 
-    absolute = url if "://" in url else f"https://{url}"
+    from applebot_verify.audit.page_rules import with_scheme
+
+    absolute = with_scheme(url)
     try:
         parts = urlsplit(absolute)
         if parts.scheme in ("http", "https") and parts.hostname:

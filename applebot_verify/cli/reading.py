@@ -1,6 +1,7 @@
 """What `annotate` and `report` share: their input flags, and the pass over the files."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -42,6 +43,8 @@ def log_flags(command: _Command) -> _Command:
         take = arguments.pop
         if not files and sys.stdin.isatty():
             raise click.UsageError("Give a log file, or pipe one in.")
+        for path in set(files) - {"-"}:
+            os.stat(path)  # a typo in the last name should not wait for the others to be read
         proxies = Proxies(take("trusted_proxies"), take("client_ip_header"))
         hints = Hints(take("log_format"), take("ip_field"), take("user_agent_field"))
         scanner = Scanner(take("verifier"), proxies, hints)

@@ -43,10 +43,12 @@ def report(
 
     if as_json and as_html:
         raise click.UsageError("Choose one of --json and --html.")
+    if output and not (as_json or as_html):
+        as_json, as_html = output.endswith(".json"), output.endswith(".html")
     crawlers = scanner.verifier.settings.crawlers
     forbids = _forbidden_by(robots) if robots else None
     counts = Counts()
-    with open_output(output, files) as out:
+    with open_output(output, [*files, robots.name] if robots else files) as out:
         intact = read_logs(
             files,
             scanner,

@@ -1,9 +1,11 @@
 """A verdict for each distinct claim in a log, by the same rules as for live requests."""
 
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 
 from applebot_verify.batch import BatchResolver
+from applebot_verify.hints import Hints
 from applebot_verify.inquiry import Inquiry
 from applebot_verify.logs.eras import Eras, Moment
 from applebot_verify.logs.formats.base import LogFormat
@@ -19,12 +21,15 @@ _MAX_REMEMBERED_LENGTH = 200
 class Finding:
     """What all the lines with one crawler, client and era have in common."""
 
-    __slots__ = ("_inquiry", "_when", "kind", "tag", "verdict")
+    __slots__ = ("_hint", "_inquiry", "_when", "kind", "tag", "verdict")
     verdict: Verdict
     kind: str  # the status, or "unparsed"
     tag: bytes
 
-    def __init__(self, inquiry: Inquiry, when: float) -> None:
+    def __init__(
+        self, inquiry: Inquiry, when: float, hint: Callable[[Verdict], None] | None
+    ) -> None:
+        self._hint = hint
         self._inquiry = inquiry
         self._when = when
 
@@ -35,6 +40,8 @@ class Finding:
     def settle(self) -> None:
         self._inquiry.wait()
         self.verdict = verdict = self._inquiry.verdict(self._when)
+        if self._hint:
+            self._hint(verdict)
         self.kind = verdict.status
         tag = f"{verdict.status}:{verdict.crawler}"
         self.tag = (f"{tag}:{verdict.method}" if verdict.method else tag).encode()
@@ -48,6 +55,7 @@ class Findings:
     def __init__(self, verifier: Verifier, proxies: Proxies) -> None:
         self._verifier = verifier
         self._proxies = proxies
+        self._hints = Hints(verifier)
         self.batch = BatchResolver(verifier.lookups.resolver)
         self.known: dict[Hashable, Finding] = {}
         self._inquiries: dict[tuple[str, str | None], Inquiry] = {}
@@ -64,12 +72,14 @@ class Findings:
             return UNPARSED
         if len(self.known) >= MAX_REMEMBERED or len(self._inquiries) >= MAX_REMEMBERED:
             self._forget()
-        address = self._proxies.logged_client(*addresses)
+        logged = self._proxies.logged_client(*addresses)
+        address = logged.address
         inquiry = self._inquiries.get((crawler, address))
         if inquiry is None:
             inquiry = self._verifier.inquire(crawler, address, batch=self.batch, logged=True)
             self._inquiries[crawler, address] = inquiry
-        finding = Finding(inquiry, moment.when)
+        hint = partial(self._hints.consider_missing_proxy, client=logged) if logged.behind else None
+        finding = Finding(inquiry, moment.when, hint)
         if len(client) + len(forwarded) <= _MAX_REMEMBERED_LENGTH:
             self.known[key] = finding
         return finding

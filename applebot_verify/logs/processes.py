@@ -64,7 +64,6 @@ class Child:
             self._run(function, argument, writer)
         os.close(writer)
         self._reply = os.fdopen(reader, "rb")
-        self._outcome: Any = None
 
     @staticmethod
     def _run(function: Callable[[int], object], argument: int, writer: int) -> NoReturn:
@@ -79,12 +78,11 @@ class Child:
             os._exit(0)
 
     def result(self) -> Any:
-        if self._outcome is None:
-            reply = self._reply.read()
-            self._outcome = pickle.loads(reply) if reply else WorkerStopped()
-        if isinstance(self._outcome, Exception):
-            raise self._outcome
-        return self._outcome
+        reply = self._reply.read()
+        outcome = pickle.loads(reply) if reply else WorkerStopped()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
     def raise_own_error(self) -> None:
         with suppress(WorkerStopped):

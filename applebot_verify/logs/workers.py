@@ -21,7 +21,9 @@ STRIPE_BYTES = 1 << 18
 _MAX_WORKERS = 4
 
 
-def work_through(file: LogFile, scanner: Scanner, work: Work[T], out: IO[bytes] | None) -> list[T]:
+def work_through(
+    file: LogFile, scanner: Scanner, work: Work[T], out: IO[bytes] | None
+) -> Iterable[T]:
     """One result for each process that took part. What they write reaches `out` in order."""
     if plan := _parallel_plan(file, scanner, out):
         return _in_parallel(file, scanner, work, out, *plan)
@@ -57,7 +59,7 @@ def _in_parallel(
     out: IO[bytes] | None,
     log_format: LogFormat,
     workers: int,
-) -> list[T]:
+) -> Iterator[T]:
     size = file.size or 0
 
     def scans(worker: int, turns: Turns) -> Iterator[Scan]:
@@ -84,13 +86,12 @@ def _in_parallel(
     os.write(ring[0][1], b"!")
     children = [Child(share_in_child, worker) for worker in range(1, workers)]
     try:
-        results = [share(0)]
+        yield share(0)
         for child in children:
             result, unparsed, undated = child.result()
-            results.append(result)
+            yield result
             scanner.unparsed.add(unparsed.example, unparsed.count)
             scanner.undated.add(undated.example, undated.count)
-        return results
     except WorkerStopped:
         for child in children:  # one of them may know the cause, such as a full disk
             child.raise_own_error()

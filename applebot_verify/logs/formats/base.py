@@ -1,5 +1,6 @@
 """What every log format provides."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -47,6 +48,10 @@ class LogFormat(ABC):
 
 def ends_in_address(field: bytes) -> bool:
     return canonical(field.rpartition(b",")[2].decode("latin-1")) is not None
+
+
+def looks_like_user_agent(field: bytes) -> bool:
+    return re.match(rb"[A-Za-z][\w +-]*/\d|(?i:itms)$", field) is not None
 
 
 def mostly(flags: Iterable[object]) -> bool:

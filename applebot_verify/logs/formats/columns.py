@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 
-from applebot_verify.logs.formats.base import FIELDS, Entry, Hints, LogFormat
-from applebot_verify.logs.formats.names import match_names, require_essentials
+from applebot_verify.logs.formats.base import Entry, Hints, LogFormat
+from applebot_verify.logs.formats.names import (
+    NAMED_FIELDS,
+    assemble,
+    is_escaped,
+    match_names,
+    require_essentials,
+)
 from applebot_verify.logs.markers import ColumnMarker
 
 
@@ -13,14 +19,12 @@ class ColumnFormat(LogFormat):
     def __init__(self, names: Sequence[str], delimiter: bytes, hints: Hints) -> None:
         found = match_names(names, hints)
         require_essentials(found, names, hints)
-        if found.get("date") == found.get("time"):
-            found.pop("date", None)
+        self._escaped = is_escaped(found)
         self.marker = self.header_marker = ColumnMarker(delimiter)
         self._delimiter = delimiter
         self._width = len(names)
         self._columns = [
-            names.index(found[field]) if field in found else -1
-            for field in (*FIELDS, "date", "query")
+            names.index(found[field]) if field in found else -1 for field in NAMED_FIELDS
         ]
 
     def read(self, line: bytes) -> Entry | None:
@@ -28,17 +32,7 @@ class ColumnFormat(LogFormat):
         if len(cells) < self._width or any(cells[self._width :]):
             return None
         cells.append(b"")  # for the fields that have no column
-        client, forwarded, user_agent, time, request, status, size, date, query = [
-            cells[column] for column in self._columns
-        ]
-        if date and len(time) < 16:  # a clock without its day
-            time = date + b" " + time
-        if query not in (b"", b"-"):
-            request += b"?" + query
-        return client, forwarded, self._unescape(user_agent), time, request, status, size
+        return assemble([cells[column] for column in self._columns], escaped=self._escaped)
 
     def _cells(self, line: bytes) -> list[bytes]:
         return line.split(self._delimiter)
-
-    def _unescape(self, user_agent: bytes) -> bytes:
-        return user_agent

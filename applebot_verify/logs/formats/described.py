@@ -23,7 +23,9 @@ _APACHE_NAMES = {
     "B": "body_bytes_sent",
     "O": "bytes_sent",
 }
-_LIST = r"[^ ,]*+(?:(?:, ?| : )[^ ,]*+)*+"  # as in $http_x_forwarded_for and $upstream_addr
+_LIST = r"[^\s,]*+(?:(?:, ?| : )[^\s,]*+)*+"  # as in $http_x_forwarded_for and $upstream_addr
+_ANYTHING = ".*?"
+_PATH_AND_QUERY = re.compile(r"\$uri(?:\$is_args|\?)\$(?:args|query_string)")
 _LOCAL_TIME = r"\d\d/\w{3}/[\d:]++ [+-]\d{4}"
 
 
@@ -46,13 +48,17 @@ def described(hints: Hints) -> LogFormat:
 
     fields = {name: field for field, name in found.items() if field in FIELDS}
     pattern = ""
-    for part, following in zip(parts, [*parts[1:], ""], strict=True):
+    # The last field ends where the separator before it would come again.
+    last_separator = parts[-2][-1] if len(parts) > 1 and isinstance(parts[-2], str) else " "
+    for part, following in zip(parts, [*parts[1:], last_separator], strict=True):
         if isinstance(part, str):
             pattern += re.escape(part)
             continue
         field = fields.pop(part.name, None)
         inside = part.pattern or _pattern(part.name, field, following)
         pattern += f"(?P<{field}>{inside})" if field else inside
+    if _ANYTHING in pattern:  # only the end of the line shows where it stops
+        pattern += r"\s*+\Z"
     log_format = PatternFormat(pattern)
     if template.startswith("{"):
         log_format.marker = JSON
@@ -68,6 +74,7 @@ def _template(text: str) -> str:
             raise ConfigError(f"log_format: {error}") from None
         pieces = words[:1] if directive == "LogFormat" else words[1:]
         text = "".join(piece for piece in pieces if not piece.startswith("escape="))
+    text = _PATH_AND_QUERY.sub("$request_uri", text.replace("%U%q", "%U"))
     return text.replace('\\"', '"').replace("\\t", "\t")
 
 
@@ -103,13 +110,15 @@ def _apache_parts(template: str) -> list[str | _Variable]:
 
 
 def _pattern(name: str, field: str | None, following: str | _Variable) -> str:
-    if isinstance(following, _Variable):  # as in %U%q
+    if isinstance(following, _Variable):  # with nothing between them
         return r'[^\s"?]*+'
     stop = following[:1]
     if stop == '"':
         return QUOTED
     if stop == " " and name == "request":
         return r"\S*+(?: \S++ HTTP/\S++)?"
+    if field == "user_agent":  # unquoted, so it may hold the separator
+        return _ANYTHING
     if stop == " ":
-        return ".*?" if field == "user_agent" else _LIST
-    return f"[^{re.escape(stop)}]*+" if stop else r"[^\r]*+"
+        return _LIST
+    return rf"[^{re.escape(stop)}\r]*+"

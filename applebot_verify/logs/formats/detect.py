@@ -3,13 +3,21 @@
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from applebot_verify.logs.blocks import CHUNK_BYTES, Block, Kind, LogError
-from applebot_verify.logs.formats.base import Hints, LogFormat, Unsuitable
+from applebot_verify.logs.formats.base import (
+    USER_AGENT,
+    Hints,
+    LogFormat,
+    Unsuitable,
+    looks_like_user_agent,
+    mostly,
+)
 from applebot_verify.logs.formats.delimited import delimited
 from applebot_verify.logs.formats.described import described
-from applebot_verify.logs.formats.jsonl import json_lines
+from applebot_verify.logs.formats.jsonl import DockerFormat, json_lines, unwrapped
 from applebot_verify.logs.formats.text import (
     PatternFormat,
     combined,
@@ -20,6 +28,8 @@ from applebot_verify.logs.formats.text import (
 from applebot_verify.logs.formats.w3c import w3c
 
 _SAMPLE_LINES = 100
+_MANY = 20
+_BY_POSITION = (combined, load_balancer, haproxy, heroku_router)
 _GIVE_UP_LINES = 5000
 _GIVE_UP_BYTES = 8 << 20
 _JSON_DOCUMENT = re.compile(rb"\s*+(?:\[\s*+\{|\{[ \r]*+\n)")
@@ -42,7 +52,7 @@ def formatted(blocks: Iterable[Block], hints: Hints) -> Iterator[tuple[LogFormat
         for start in range(0, len(lines), _SAMPLE_LINES):
             sample = lines[start : start + _SAMPLE_LINES]
             try:
-                log_format = _confirm(given, sample) if given else recognise(sample, hints)
+                log_format = _recognise(sample, hints, given)
             except Unsuitable as error:
                 problem = problem or error
             if log_format:
@@ -63,35 +73,50 @@ def formatted(blocks: Iterable[Block], hints: Hints) -> Iterator[tuple[LogFormat
         raise LogError(error) from None
 
 
-def recognise(sample: Sequence[bytes], hints: Hints) -> LogFormat | None:
-    by_name: list[Callable[[], LogFormat | None]] = [
-        lambda: w3c(sample, hints),
-        lambda: json_lines(sample, hints, recognise),
-        lambda: delimited(sample, hints),
-    ]
-    by_position: list[Callable[[], LogFormat | None]] = [
-        lambda: combined(sample),
-        lambda: load_balancer(sample),
-        lambda: haproxy(sample),
-        lambda: heroku_router(sample),
-    ]
-    if hints.ip_field or hints.user_agent_field:
-        by_position = []
-    problem = None
-    # Headers are believed last, since a client can write what looks like one into a text log.
-    for attempt in (*by_name[:2], *by_position, *by_name[2:]):
+def _recognise(sample: Sequence[bytes], hints: Hints, given: LogFormat | None) -> LogFormat | None:
+    if (inside := unwrapped(sample)) is not None:
+        inner = _recognise(inside, hints, given)
+        return inner and DockerFormat(inner)
+    if given is None and (declared := w3c(sample, hints)):
+        return declared
+
+    attempts: list[Callable[[], LogFormat | None]] = [lambda: given]
+    if given is None:
+        attempts = [partial(json_lines, sample, hints)]
+        if not (hints.ip_field or hints.user_agent_field):
+            attempts += [partial(each, sample) for each in _BY_POSITION]
+    # A container's output mixes formats, so take the one that reads the most lines.
+    best, most, problem = None, 0, None
+    for attempt in attempts:
         try:
-            if log_format := attempt():
-                return log_format
+            candidate = attempt()
         except Unsuitable as error:
             problem = problem or error
+            continue
+        if candidate and (count := sum(map(bool, map(candidate.read, sample)))) > most:
+            best, most = candidate, count
+    if best:
+        _check_user_agents(best, sample)
+        return best
     if problem:
         raise problem
-    return None
+    # A header is believed last, since a client can write what looks like one into a text log.
+    return None if given else delimited(sample, hints)
 
 
-def _confirm(given: LogFormat, sample: Sequence[bytes]) -> LogFormat | None:
-    return given if any(map(given.read, sample)) else None
+def _check_user_agents(log_format: LogFormat, sample: Sequence[bytes]) -> None:
+    """Reading the wrong field would pass for a log with no crawlers in it."""
+    values = [entry[USER_AGENT] for entry in map(log_format.read, sample) if entry]
+    if any(map(looks_like_user_agent, values)):
+        return
+    if mostly(b"Mozilla/" in line for line in sample) and not any(b"Mozilla/" in v for v in values):
+        example = values[0][:60].decode(errors="replace")
+        raise Unsuitable(
+            f"the field taken for the User-Agent holds '{example}'. "
+            "Say which it is with --log-format, or for JSON with --user-agent-field"
+        )
+    if len(values) >= _MANY and set(values) <= {b"", b"-"}:
+        raise Unsuitable("its User-Agent field is always empty. Have the server log that header")
 
 
 def _plain_text(blocks: Iterable[Block]) -> Iterator[Block]:

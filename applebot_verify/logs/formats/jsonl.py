@@ -1,13 +1,19 @@
 """JSON lines, also after a prefix such as Docker Compose's "web-1  | "."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from applebot_verify.address import canonical
 from applebot_verify.forwarding import list_hops
-from applebot_verify.logs.formats.base import FIELDS, Entry, Hints, LogFormat
-from applebot_verify.logs.formats.names import match_names, require_essentials
+from applebot_verify.logs.formats.base import Entry, Hints, LogFormat
+from applebot_verify.logs.formats.names import (
+    NAMED_FIELDS,
+    assemble,
+    is_escaped,
+    match_names,
+    require_essentials,
+)
 from applebot_verify.logs.markers import JSON
 
 _Path = tuple[str, ...]
@@ -20,15 +26,18 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 class JsonFormat(LogFormat):
     marker = JSON
 
-    def __init__(self, paths: Mapping[str, _Path]) -> None:
-        self._paths = [paths.get(field, ()) for field in FIELDS]
+    def __init__(self, paths: Mapping[str, _Path], *, escaped: bool) -> None:
+        self._escaped = escaped
+        self._paths = [paths.get(field, ()) for field in NAMED_FIELDS]
 
     def read(self, line: bytes) -> Entry | None:
         document = _load(line)
         return document and self._entry(document)
 
     def _entry(self, document: dict[str, Any]) -> Entry | None:
-        entry = tuple([_value(document, path) for path in self._paths])
+        entry = assemble(
+            [_value(document, path) if path else b"" for path in self._paths], escaped=self._escaped
+        )
         return entry if entry[0] else None
 
 
@@ -90,18 +99,18 @@ _DECLARED: list[tuple[type[JsonFormat], str, dict[str, str]]] = [
 ]
 
 
-def json_lines(
-    sample: Sequence[bytes],
-    hints: Hints,
-    recognise: Callable[[Sequence[bytes], Hints], LogFormat | None],
-) -> LogFormat | None:
+def unwrapped(sample: Sequence[bytes]) -> list[bytes] | None:
+    """The lines inside, if these are Docker's."""
+    documents = [document for document in map(_load, sample) if document]
+    if documents and all("log" in document and "stream" in document for document in documents):
+        return [_value(document, ("log",)).rstrip(b"\n") for document in documents]
+    return None
+
+
+def json_lines(sample: Sequence[bytes], hints: Hints) -> LogFormat | None:
     documents = [document for document in map(_load, sample) if document]
     if not documents:
         return None
-    if all(isinstance(document.get("log"), str) and "stream" in document for document in documents):
-        inner = recognise([_value(each, ("log",)).rstrip(b"\n") for each in documents], hints)
-        return inner and DockerFormat(inner)
-
     paths = {".".join(path): path for document in documents for path in _leaves(document)}
     found = match_names(paths, hints)
     kind = JsonFormat
@@ -114,7 +123,10 @@ def json_lines(
             found |= {field: name for field, name in names.items() if not chosen.get(field)}
             kind = JsonFormat if hints.ip_field else declared_kind
     require_essentials(found, paths, hints)
-    return kind({field: paths.get(name, tuple(name.split("."))) for field, name in found.items()})
+    return kind(
+        {field: paths.get(name, tuple(name.split("."))) for field, name in found.items()},
+        escaped=is_escaped(found),
+    )
 
 
 def _load(line: bytes) -> Any:

@@ -1,15 +1,18 @@
 """Which named field is which, in JSON, CSV, W3C and user-described logs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from urllib.parse import unquote_to_bytes
 
-from applebot_verify.logs.formats.base import Hints, Unsuitable
+from applebot_verify.logs.formats.base import FIELDS, Entry, Hints, Unsuitable
+
+NAMED_FIELDS = (*FIELDS, "date", "query")
 
 # In order of preference, in lower case without punctuation. No forwarding header is a client.
 _NAMES = {
     "client": (
         "remoteaddr remoteip remoteaddress cip clientip clientaddr clientaddress clientipaddress "
-        "sourceip srcip ipaddress ipaddr ip remotehost clienthost client"
+        "sourceip sourceaddress srcip ipaddress ipaddr ip remotehost clienthost client"
     ),
     "user_agent": (
         "httpuseragent useragent csuseragent clientrequestuseragent requestuseragent "
@@ -33,6 +36,9 @@ _NAMES = {
 }
 
 
+_OTHER_MACHINES = frozenset({"host", "server", "destination", "observer", "upstream"})
+
+
 def plain(name: str) -> str:
     return re.sub("[^a-z0-9]", "", name.lower())
 
@@ -43,7 +49,9 @@ def match_names(names: Iterable[str], hints: Hints) -> dict[str, str]:
     known: dict[str, str] = {}
     for depth in (0, 2, 1):
         for name in names:
-            known.setdefault(plain("".join(name.split(".")[-depth:])), name)
+            parts = name.split(".")
+            if depth != 1 or _OTHER_MACHINES.isdisjoint(parts[:-1]):
+                known.setdefault(plain("".join(parts[-depth:])), name)
 
     header = plain(hints.header)
     wanted = {field: aliases.split() for field, aliases in _NAMES.items()}
@@ -59,6 +67,8 @@ def match_names(names: Iterable[str], hints: Hints) -> dict[str, str]:
         field: next((known[alias] for alias in aliases if alias in known), "")
         for field, aliases in wanted.items()
     }
+    if found["date"] == found["time"]:
+        del found["date"]
     return {field: name for field, name in found.items() if name}
 
 
@@ -73,3 +83,26 @@ def require_essentials(found: dict[str, str], names: Iterable[str], hints: Hints
                 f"it has {lack}. Add the {what} to the log, or name its field with {flag}. "
                 f"Its fields are: {', '.join(names)[:400]}"
             )
+
+
+def is_escaped(found: dict[str, str]) -> bool:
+    """W3C's fields have no spaces, even once they are exported as JSON or CSV."""
+    return plain(found["user_agent"]) == "csuseragent"
+
+
+def assemble(values: Sequence[bytes], *, escaped: bool) -> Entry:
+    """An entry from the values of `NAMED_FIELDS`."""
+    client, forwarded, user_agent, time, request, status, size, date, query = values
+    if date and len(time) < 16 and b":" in time:  # a clock without its day
+        time = date + b" " + time
+    if query not in (b"", b"-"):
+        request += b"?" + query
+    if escaped:
+        forwarded, user_agent = _unescape(forwarded), _unescape(user_agent)
+    return client, forwarded, user_agent, time, request, status, size
+
+
+def _unescape(value: bytes) -> bytes:
+    if b"%" in value:  # CloudFront, which used to encode twice
+        return unquote_to_bytes(value.replace(b"%25", b"%"))
+    return value if b" " in value else value.replace(b"+", b" ")  # IIS

@@ -1,5 +1,6 @@
 """Formats that a regular expression describes: combined, AWS load balancers and HAProxy."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -13,8 +14,11 @@ from applebot_verify.logs.formats.base import (
     LogFormat,
     Unsuitable,
     ends_in_address,
+    looks_like_user_agent,
     mostly,
 )
+
+log = logging.getLogger("applebot_verify")
 
 QUOTED = r'[^"]*+'  # in a pattern, stands for the inside of a quoted field
 _QUOTED_WITH_ESCAPES = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
@@ -47,6 +51,9 @@ _COMBINED = rf'{_COMMON} (?:"{QUOTED}"|-) "(?P<user_agent>{QUOTED})"(?!\S)'
 _THEN_FORWARDED = rf'(?P<quote> ")?(?P<forwarded>(?(quote){QUOTED}))'
 
 
+_DEBRIS = "\0\xef\xbb\xbf"  # left by logrotate's copytruncate, and by joining files that have BOMs
+
+
 class CombinedFormat(PatternFormat):
     """Its client field is everything before the time: "[host or addresses] peer ident user"."""
 
@@ -55,10 +62,11 @@ class CombinedFormat(PatternFormat):
         self._leading_list = leading_list
 
     def addresses(self, client: str, forwarded: str) -> tuple[str, str] | None:
-        words = client.split()
+        client = client.lstrip(_DEBRIS)
+        words = client.split(" ")
         # Clients write both the user name and any leading list. If either imitates the dash that
         # separates them from the peer, there is no telling which address is the real one.
-        head, *rest = [words[0], ""] if len(words) == 3 else client.split(" - ")
+        head, *rest = [words[0], ""] if len(words) == 4 and all(words[:3]) else client.split(" - ")
         if len(rest) != 1:
             return None
         start = max(head.rfind(" "), head.rfind(",")) + 1
@@ -78,6 +86,8 @@ def combined(sample: Sequence[bytes]) -> LogFormat | None:
                 "format; if it does hold a User-Agent, give --log-format"
             )
         return None
+    if mostly(_has_words_after_peer(entry[CLIENT]) for entry in entries):
+        raise Unsuitable("its client is followed by fields of your own. Give --log-format")
     # The sample decides what the extra fields are. Line by line, a client could make a Host
     # header of its own pass for a forwarded address.
     return CombinedFormat(
@@ -86,6 +96,12 @@ def combined(sample: Sequence[bytes]) -> LogFormat | None:
             entry[FORWARDED] == b"-" or ends_in_address(entry[FORWARDED]) for entry in entries
         ),
     )
+
+
+def _has_words_after_peer(client: bytes) -> bool:
+    first, *between = client.decode("latin-1").split()[:-2] or [""]
+    is_peer = canonical(first) is not None and not _starts_with_host(client)
+    return is_peer and bool(between) and canonical(between[0].strip('",')) is None
 
 
 def _starts_with_host(client: bytes) -> bool:
@@ -111,7 +127,7 @@ _HAPROXY = (
     r"(?P<status>[\d-]++) \+?(?P<size>\d++) (?:\S++ ){5}"
 )
 _CAPTURE = r"[^|}]*+"
-_PRODUCT = re.compile(rb"[A-Za-z][\w.-]*/\d|iTMS$")
+_USUAL_CAPTURE_LENGTHS = (32, 50, 64, 80, 100, 128, 150)
 
 
 def haproxy(sample: Sequence[bytes]) -> LogFormat | None:
@@ -119,7 +135,7 @@ def haproxy(sample: Sequence[bytes]) -> LogFormat | None:
     request = rf'(?:\{{[^}}]*+\}} )?"(?P<request>{QUOTED})'
     entries = PatternFormat(rf"{_HAPROXY}\{{(?P<user_agent>[^}}]*+)\}} {request}").entries(sample)
     columns = list(zip(*(entry[USER_AGENT].split(b"|") for entry in entries), strict=False))
-    likeness = [sum(bool(_PRODUCT.match(value)) for value in column) for column in columns]
+    likeness = [sum(bool(looks_like_user_agent(value)) for value in column) for column in columns]
     if not any(likeness):
         if PatternFormat(_HAPROXY + r'["{]').entries(sample):
             raise Unsuitable(
@@ -127,8 +143,16 @@ def haproxy(sample: Sequence[bytes]) -> LogFormat | None:
                 "capture request header User-Agent len 256"
             )
         return None
+    best = likeness.index(max(likeness))
+    lengths = sorted(map(len, columns[best]), reverse=True)
+    if lengths[0] in _USUAL_CAPTURE_LENGTHS and lengths[:2] == lengths[:1] * 2:
+        log.warning(
+            "HAProxy seems to cut User-Agents at %d bytes, and Applebot's name comes last. "
+            "Capture them with len 256.",
+            lengths[0],
+        )
     captures = [_CAPTURE] * len(columns)
-    captures[likeness.index(max(likeness))] = f"(?P<user_agent>{_CAPTURE})"
+    captures[best] = f"(?P<user_agent>{_CAPTURE})"
     lists = [
         position
         for position, column in enumerate(columns)

@@ -3,7 +3,6 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from urllib.parse import unquote_to_bytes
 
 from applebot_verify.logs.blocks import Block, Kind, split_lines
 from applebot_verify.logs.formats.base import Hints, LogFormat
@@ -20,11 +19,6 @@ class W3cFormat(ColumnFormat):
         self.header_marker = ColumnMarker(b"\t" if b"\t" in fields else b" ")
         self._fields = fields
         self._hints = hints
-
-    def _unescape(self, user_agent: bytes) -> bytes:
-        if self._delimiter == b" ":
-            return user_agent.replace(b"+", b" ")
-        return unquote_to_bytes(user_agent.replace(b"%25", b"%"))  # CloudFront once encoded twice
 
     def arrange(self, blocks: Iterable[Block]) -> Iterator[tuple[LogFormat, Block]]:
         current = self

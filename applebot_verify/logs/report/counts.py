@@ -14,8 +14,8 @@ from applebot_verify.logs.report.others import OtherCrawlers
 from applebot_verify.logs.scan import Hit, Scan
 from applebot_verify.verdict import Status
 
-MAX_ADDRESSES = 120_000
-MAX_PATHS = 80_000
+MAX_ADDRESSES = 80_000
+MAX_PATHS = 50_000
 _MAX_PATH_LENGTH = 200
 _MAX_UNFOLDED_BYTES = 1 << 20
 
