@@ -375,6 +375,10 @@ def test_an_applications_json_line_does_not_hide_the_access_log():
     assert tags(lines)[1:] == [VERIFIED, SPOOFED]
 
 
+def test_an_empty_json_object_before_a_crawlers_name():
+    assert tags([caddy(FAKE, APPLE), "{} Applebot"]) == [SPOOFED, "unparsed"]
+
+
 def test_w3c_escapes_in_a_forwarding_header():
     lines = ["#Fields: c-ip cs(User-Agent) X-Forwarded-For", f"{PROXY} Applebot {LISTED},+{PROXY}"]
     assert tags(lines, trusted_proxies=[PROXY]) == ["bot", VERIFIED]

@@ -32,7 +32,7 @@ class JsonFormat(LogFormat):
 
     def read(self, line: bytes) -> Entry | None:
         document = _load(line)
-        return document and self._entry(document)
+        return self._entry(document) if document else None
 
     def _entry(self, document: dict[str, Any]) -> Entry | None:
         entry = assemble(
