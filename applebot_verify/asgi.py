@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from traceback import walk_stack
-from typing import Any, ClassVar
+from typing import Any
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -38,6 +38,16 @@ _COMMON_HEADERS = frozenset(
 _PLAIN_REFUSAL = fixed_response(403, REFUSAL_TEXT, {"Cache-Control": REFUSED})
 
 
+_guards_exist = False
+
+
+def expect_guards() -> None:
+    """A FastAPI dependency cannot reach a response that the endpoint builds, so we mark it for
+    the guard. Until a guard exists, no response needs watching."""
+    global _guards_exist
+    _guards_exist = True
+
+
 @dataclass(slots=True)
 class GuardedVisit:
     """Kept out of `scope["state"]`, which Hypercorn 0.17 shares between HTTP/2 requests."""
@@ -48,10 +58,6 @@ class GuardedVisit:
 
 class ApplebotMiddleware:
     """Tags each request with its verdict, and can block impostors. See docs/options.md."""
-
-    # A FastAPI dependency cannot reach a response that the endpoint builds, so we mark it for
-    # the guard. Until a guard exists, no response needs watching.
-    guards_exist: ClassVar[bool] = False
 
     def __init__(self, app: ASGIApp, **options: Any) -> None:
         # Servers look here to tell ASGI 3 from ASGI 2 and WSGI. Calls go to the class's __call__,
@@ -70,6 +76,7 @@ class ApplebotMiddleware:
             name.encode(): (name == proxies.header, name == X_FORWARDED_FOR)
             for name in proxies.watched_headers
         }
+        self._usual_header = X_FORWARDED_FOR.encode() if proxies.header == X_FORWARDED_FOR else None
         self._ordinary = _COMMON_HEADERS.difference(self._roles)
         self.verifier = self._gate.verifier
         tags = self._gate.robots_tags
@@ -94,23 +101,30 @@ class ApplebotMiddleware:
             crawler = self._claims.crawler(dict(lowered_headers(scope)).get(b"user-agent", b""))
         if crawler is None:
             state["applebot"] = UNCLAIMED
-            if ApplebotMiddleware.guards_exist:
+            if _guards_exist:
                 return self._serve_guarded(UNCLAIMED, scope, receive, send)
             return app(scope, receive, send)
 
         ordinary = self._ordinary
         forwarding = None
         for name, value in headers:
-            if name not in ordinary:
+            if name in ordinary:
+                continue
+            if forwarding is None and name == self._usual_header:
+                forwarding = value, value
+            else:
                 forwarding = self._noting(name, value, forwarding)
-        client = scope.get("client")
+        try:
+            peer = scope["client"][0] or ""
+        except (KeyError, TypeError):  # a Unix socket
+            peer = ""
         gate = self._gate
-        claim = gate.proxies, crawler, client[0] or "" if client else "", forwarding
+        claim = gate.proxies, crawler, peer, forwarding
         verdict = self.verifier.recall(claim)
         if verdict is None:
             return self._judge_and_serve(claim, scope, receive, send)
         state["applebot"] = verdict
-        if gate.reacts or ApplebotMiddleware.guards_exist:
+        if gate.reacts or _guards_exist:
             app = self._app_for(verdict, scope)
         return app(scope, receive, send)
 
@@ -123,7 +137,7 @@ class ApplebotMiddleware:
     def _app_for(self, verdict: Verdict, scope: Scope) -> ASGIApp:
         if self._gate.objects_to(verdict) and self._gate.refuses(verdict, self._path(scope)):
             return close_websocket if scope["type"] == "websocket" else self._refusal(verdict)
-        return partial(self._serve_guarded, verdict) if self.guards_exist else self.app
+        return partial(self._serve_guarded, verdict) if _guards_exist else self.app
 
     def _path(self, scope: Scope) -> str:
         path: str = scope["path"]

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 from starlette.datastructures import MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from applebot_verify.caching import REFUSED, forbid_caching
@@ -11,7 +11,7 @@ from applebot_verify.caching import REFUSED, forbid_caching
 
 def fixed_response(status: int, text: str, headers: Mapping[str, str]) -> ASGIApp:
     """A response that many requests can share: each gets its own copy of the headers."""
-    response = PlainTextResponse(text, status, headers)
+    response = Response(text, status, headers, media_type="text/plain" if text else None)
     raw_headers, body = response.raw_headers, response.body
 
     async def respond(scope: Scope, receive: Receive, send: Send) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import HTTPException
 from starlette.requests import HTTPConnection
 
-from applebot_verify.asgi import VISIT_KEY, ApplebotMiddleware, GuardedVisit
+from applebot_verify.asgi import VISIT_KEY, GuardedVisit, expect_guards
 from applebot_verify.caching import REFUSED
 from applebot_verify.guard import Guard
 from applebot_verify.verdict import Verdict
@@ -16,7 +16,7 @@ __all__ = ["require_verified"]
 def require_verified(*crawlers: object) -> Callable[[HTTPConnection], Awaitable[Verdict]]:
     """For `Depends(require_verified())`. Admits the named crawlers, by default Applebot."""
     guard = Guard(crawlers)
-    ApplebotMiddleware.guards_exist = True
+    expect_guards()
 
     async def verified_crawler(connection: HTTPConnection) -> Verdict:
         visit: GuardedVisit = connection.scope.get(VISIT_KEY) or GuardedVisit(None)

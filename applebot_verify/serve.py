@@ -49,7 +49,7 @@ class _Auth(ApplebotMiddleware):
         # Each proxy sets one of these headers, and passes on whatever a client put in the other.
         if len(uris) != 1:
             return "(no single original URI)"
-        return unquote(uris.pop().partition(b"?")[0])
+        return unquote(uris.pop().partition(b"?")[0].decode("utf-8", "replace"))
 
 
 def _allow(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:

@@ -110,7 +110,7 @@ class Scanner:
             if crawler is None:
                 continue
             moment = by_hour.get(logged[:HOUR_PREFIX]) or self._moment(entry)
-            key = crawler, client, forwarded, moment[0]
+            key = crawler, client, forwarded, moment.era
             finding = known.get(key)
             if finding is None:
                 finding = findings.open(scan.log_format, key, moment)

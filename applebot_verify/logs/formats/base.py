@@ -12,7 +12,7 @@ from applebot_verify.logs.markers import TEXT, Marker
 # One request as it was logged, with b"" for what the log lacks. A plain tuple, for speed.
 FIELDS = ("client", "forwarded", "user_agent", "time", "request", "status", "size")
 Entry = tuple[bytes, ...]
-CLIENT, FORWARDED, USER_AGENT, TIME, REQUEST, STATUS, SIZE = range(len(FIELDS))
+CLIENT, FORWARDED, USER_AGENT, TIME = range(4)
 
 
 class Hints(NamedTuple):
