@@ -60,10 +60,10 @@ class Claims:
         name: str | Literal[False] | None = seen.get(user_agent, False)
         if name is not False:
             return name
-        if isinstance(user_agent, str):
-            lowered = user_agent.encode("ascii", "replace").lower()
-        else:
+        if type(user_agent) is bytes:  # an isinstance test that fails is slow
             lowered = user_agent.lower()
+        else:
+            lowered = user_agent.encode("ascii", "replace").lower()  # type: ignore[union-attr]
         length = len(lowered)
         find_stems = self._find_stems
         name = self._claimed(lowered) if length <= self._short or find_stems(lowered) else None
