@@ -116,7 +116,7 @@ class ApplebotMiddleware:
                 forwarding = self._noting(name, value, forwarding)
         try:
             peer = scope["client"][0] or ""
-        except (KeyError, TypeError):  # a Unix socket
+        except (LookupError, TypeError):  # no client: a Unix socket
             peer = ""
         gate = self._gate
         claim = gate.proxies, crawler, peer, forwarding

@@ -414,6 +414,12 @@ def test_a_spreadsheets_csv():
     ]
 
 
+def test_numbers_as_spreadsheets_write_them():
+    data = f"time,ip,ua,status,bytes\n1738121207000.0,{DROPPED},iTMS,301.0,3.01E+04\n".encode()
+    record = json.loads(cli("annotate", "--offline", "--output-format=jsonl", stdin=data).stdout)
+    assert (record["status"], record["http_status"], record["bytes"]) == ("verified", 301, 30100)
+
+
 def test_an_ambiguous_date_is_not_guessed():
     result = cli("annotate", "--offline", stdin=f"date,ip,ua\n01/02/2025,{DROPPED},iTMS\n".encode())
     assert result.stdout.endswith("unknown:itms\n")

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Collection, Iterator
 
 from applebot_verify.logs.blocks import Kind, split_lines
@@ -14,6 +15,7 @@ from applebot_verify.logs.times import parse_time
 from applebot_verify.text import printable
 from applebot_verify.verdict import UNCLAIMED, Status
 
+_SPREADSHEET_NUMBER = re.compile(rb"\d+\.\d+(?:[eE]\+?\d\d?)?")  # 301.0, 3.01E+02
 RECORD_FIELDS = ("time", *UNCLAIMED.as_dict(), "path", "http_status", "bytes", "user_agent")
 
 
@@ -97,9 +99,11 @@ def _records(scan: Scan, only: Collection[str]) -> Iterator[dict[str, object]]:
 
 
 def number(field: bytes) -> int | None:
-    if not field.isdigit():
-        field = field.partition(b".0")[0]  # as pandas exports a column that has gaps
-    return int(field) if field.isdigit() and len(field) < 20 else None
+    if len(field) >= 20:
+        return None
+    if field.isdigit():
+        return int(field)
+    return round(float(field)) if _SPREADSHEET_NUMBER.fullmatch(field) else None
 
 
 def _inert(value: object) -> object:
