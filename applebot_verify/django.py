@@ -1,6 +1,6 @@
 """Django middleware, sync and async. The verdict is `request.applebot`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -14,6 +14,7 @@ from applebot_verify.caching import GUARDED, REFUSAL_TEXT, REFUSED, forbid_cachi
 from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Gate
 from applebot_verify.guard import Guard
+from applebot_verify.options import from_setting
 from applebot_verify.robots_tags import ROBOTS_HEADER
 from applebot_verify.verdict import UNCLAIMED, Verdict
 
@@ -34,7 +35,7 @@ class ApplebotMiddleware:
         try:
             self._gate = _gate_from_settings()
         except ConfigError as error:
-            raise ImproperlyConfigured(f"APPLEBOT_VERIFY: {error}") from None
+            raise ImproperlyConfigured(str(error)) from None
         self._claims = self._gate.claims
         self._get_response = get_response
         self._is_async = iscoroutinefunction(get_response)
@@ -117,10 +118,11 @@ def _uncached(response: HttpResponseBase, policy: str) -> HttpResponseBase:
 
 
 def _gate_from_settings() -> Gate:
-    options = getattr(settings, "APPLEBOT_VERIFY", {})
-    if not isinstance(options, Mapping):
-        raise ConfigError(f"expected a dict of options, not {options!r}")
-    return Gate(**{str(name).lower(): value for name, value in options.items()})
+    options = from_setting(getattr(settings, "APPLEBOT_VERIFY", {}))
+    try:
+        return Gate(**options)
+    except ConfigError as error:
+        raise ConfigError(f"APPLEBOT_VERIFY: {error}") from None
 
 
 @checks.register
@@ -128,7 +130,7 @@ def check_settings(**kwargs: Any) -> list[checks.CheckMessage]:
     try:
         _gate_from_settings()
     except ConfigError as error:
-        return [checks.Error(f"APPLEBOT_VERIFY: {error}", id="applebot_verify.E001")]
+        return [checks.Error(str(error), id="applebot_verify.E001")]
     order = list(settings.MIDDLEWARE or ())
     if _OURS not in order and not ApplebotMiddleware.__subclasses__():
         return [checks.Warning(f"{_OURS} is not in MIDDLEWARE.", id="applebot_verify.W001")]

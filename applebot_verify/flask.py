@@ -1,16 +1,15 @@
 """A Flask extension. The verdict is `g.applebot`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from flask import Flask, Response, current_app, g, request
 
 from applebot_verify.caching import REFUSAL_TEXT, REFUSED, forbid_caching
-from applebot_verify.errors import ConfigError
 from applebot_verify.gate import Gate
 from applebot_verify.guard import Guard
-from applebot_verify.options import ENV_PREFIX
+from applebot_verify.options import ENV_PREFIX, from_setting
 from applebot_verify.robots_tags import ROBOTS_HEADER
 from applebot_verify.verdict import UNCLAIMED
 
@@ -30,10 +29,7 @@ class ApplebotVerify:
             self.init_app(app)
 
     def init_app(self, app: Flask) -> None:
-        grouped = app.config.get("APPLEBOT_VERIFY", {})
-        if not isinstance(grouped, Mapping):
-            raise ConfigError(f"APPLEBOT_VERIFY: expected a dict of options, not {grouped!r}")
-        options = {str(name).lower(): value for name, value in grouped.items()}
+        options = from_setting(app.config.get("APPLEBOT_VERIFY", {}))
         gate = Gate(**options | app.config.get_namespace(ENV_PREFIX) | self._options)
         app.extensions["applebot_verify"] = gate.verifier
         # In both lists, first place puts us outside the app's own hooks, whenever it added them.

@@ -46,6 +46,13 @@ def refuse_misspelt_variables() -> None:
             raise ConfigError(f"unknown variable {variable}. Did you mean {ENV_PREFIX}{guess}?")
 
 
+def from_setting(value: object) -> dict[str, Any]:
+    """The options in a framework's APPLEBOT_VERIFY setting, whose keys may be in capitals."""
+    if not isinstance(value, Mapping):
+        raise ConfigError(f"APPLEBOT_VERIFY: expected a dict of options, not {value!r}")
+    return {str(name).lower(): item for name, item in value.items()}
+
+
 def items(value: object) -> list[Any]:
     """A list, from a list, from comma-separated text or from a single value."""
     if isinstance(value, str):

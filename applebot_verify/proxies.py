@@ -62,17 +62,17 @@ class Proxies:
         # are looser than ours, hence the test on the raw text.
         rewritten = address is not None and (address in xff_hops or peer.strip() in xff)
         hops = xff_hops if rewritten else [address, *xff_hops]
-        if self._trust.hops or self._trusts(peer):
+        if self._is_proxy(peer):
             return self._read(header, hops)
         if not rewritten:
             return Client(address, behind=next(iter(xff_hops), None))
-        if self._trust.anyone and (client := self._read(header, hops)).address == address:
+        if self.trusts_any and (client := self._read(header, hops)).address == address:
             return client
         return Client(None, Reason.FORGEABLE_ADDRESS)
 
     def logged_client(self, peer: str, header: str) -> Client:
         """The client of a logged request. A server that logs the client has done our work."""
-        if self._trust.anyone and (self._trust.hops or self._trusts(peer)):
+        if self._is_proxy(peer):
             return self._read(header, [canonical(peer)])
         return Client(
             canonical(peer), behind=canonical(header.rpartition(",")[2]) if header else None
@@ -89,6 +89,10 @@ class Proxies:
             del entries[: self._trust.hops - 1]
         client, behind, *_ = *entries, "", ""
         return Client(canonical(client), behind=canonical(behind))
+
+    def _is_proxy(self, peer: str) -> bool:
+        # With no proxy trusted, a log's every new address is spared a parse and a search.
+        return self.trusts_any and (self._trust.hops > 0 or self._trusts(peer))
 
     def _trusts(self, hop: str) -> bool:
         address = canonical(hop)

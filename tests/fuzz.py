@@ -13,7 +13,7 @@ with atheris.instrument_imports(include=["applebot_verify"]):
     from applebot_verify.address import Networks
     from applebot_verify.audit import audit
     from applebot_verify.logs import LogError, output
-    from applebot_verify.logs.formats.base import Hints
+    from applebot_verify.logs.formats.base import LogOptions
     from applebot_verify.logs.report import counts, others, page, summary
     from applebot_verify.logs.scan import Scanner
     from applebot_verify.proxies import Proxies
@@ -38,10 +38,10 @@ def headers(data):
 
 def logs(data):
     description, described, log = data.partition(b"\0")
-    hints = Hints(description.decode("latin-1")) if described else Hints()
+    options = LogOptions(description.decode("latin-1")) if described else LogOptions()
     log = log if described else data
     with contextlib.suppress(LogError, ConfigError):
-        scans = list(Scanner(VERIFIER, XFF, hints).scans([log[:70], log[70:]]))
+        scans = list(Scanner(VERIFIER, XFF, options).scans([log[:70], log[70:]]))
         assert b"".join(scan.block.data for scan in scans) == log
         tagged = b"".join(map(output.tagged, scans))
         assert tagged.count(b"\n") == log.count(b"\n")

@@ -36,7 +36,7 @@ def log_flags(command: _Command) -> _Command:
     @verifier_flags
     @wraps(command)
     def with_scanner(files: tuple[str, ...], **arguments: Any) -> Any:
-        from applebot_verify.logs.formats.base import Hints
+        from applebot_verify.logs.formats.base import LogOptions
         from applebot_verify.logs.scan import Scanner
         from applebot_verify.proxies import Proxies
 
@@ -46,8 +46,8 @@ def log_flags(command: _Command) -> _Command:
         for path in set(files) - {"-"}:
             os.stat(path)  # a typo in the last name should not wait for the others to be read
         proxies = Proxies(take("trusted_proxies"), take("client_ip_header"))
-        hints = Hints(take("log_format"), take("ip_field"), take("user_agent_field"))
-        scanner = Scanner(take("verifier"), proxies, hints)
+        options = LogOptions(take("log_format"), take("ip_field"), take("user_agent_field"))
+        scanner = Scanner(take("verifier"), proxies, options)
         return command(files=files or ("-",), scanner=scanner, **arguments)
 
     return with_scanner

@@ -8,7 +8,7 @@ from typing import AnyStr
 
 from applebot_verify.errors import ConfigError
 from applebot_verify.logs.blocks import CHUNK_BYTES
-from applebot_verify.logs.formats.base import Hints
+from applebot_verify.logs.formats.base import LogOptions
 from applebot_verify.logs.output import tagged
 from applebot_verify.logs.scan import Scanner
 from applebot_verify.proxies import Proxies
@@ -41,7 +41,7 @@ def annotate(
     scanner = Scanner(
         verifier or Verifier(),
         Proxies(trusted_proxies, client_ip_header),
-        Hints(log_format, ip_field, user_agent_field),
+        LogOptions(log_format, ip_field, user_agent_field),
     )
     return _annotate(iter(lines), scanner, batch_size)
 

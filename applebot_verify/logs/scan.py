@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from applebot_verify.logs.blocks import Block, Kind, whole_lines
 from applebot_verify.logs.eras import UNDATED, Moment
 from applebot_verify.logs.findings import UNPARSED, Finding, Findings
-from applebot_verify.logs.formats.base import TIME, Entry, Hints, LogFormat
+from applebot_verify.logs.formats.base import TIME, Entry, LogFormat, LogOptions
 from applebot_verify.logs.formats.detect import formatted
 from applebot_verify.logs.naming import NamingLines
 from applebot_verify.logs.times import HOUR_PREFIX
@@ -44,9 +44,9 @@ class Oddities:
 class Scanner:
     """Holds what one run has learnt, so that its files share their look-ups."""
 
-    def __init__(self, verifier: Verifier, proxies: Proxies, hints: Hints) -> None:
+    def __init__(self, verifier: Verifier, proxies: Proxies, options: LogOptions) -> None:
         self.verifier = verifier
-        self.hints = hints._replace(header=proxies.header)
+        self.options = options._replace(header=proxies.header)
         self.findings = Findings(verifier, proxies)
         self.unparsed = Oddities()
         self.undated = Oddities()
@@ -59,7 +59,7 @@ class Scanner:
         """The log's blocks in order, each with every verdict settled."""
         waiting: deque[Scan] = deque()
         weight = 0
-        for log_format, block in formatted(whole_lines(chunks), self.hints):
+        for log_format, block in formatted(whole_lines(chunks), self.options):
             self.findings.renew(live=live)
             waiting.append(self.scan(log_format, block))
             weight += _weight(waiting[-1])

@@ -46,7 +46,7 @@ def _parallel_plan(
     if sys.platform != "linux" or not (possible and file.divisible and size >= PARALLEL_FROM_BYTES):
         return None
     workers = min(len(os.sched_getaffinity(0)), _MAX_WORKERS)
-    for log_format, block in formatted(whole_lines(file.stripe(0, size)), scanner.hints):
+    for log_format, block in formatted(whole_lines(file.stripe(0, size)), scanner.options):
         if block.kind is Kind.LINES:
             return (log_format, workers) if workers > 1 and log_format.lines_stand_alone else None
     return None

@@ -15,7 +15,7 @@ Entry = tuple[bytes, ...]
 CLIENT, FORWARDED, USER_AGENT, TIME = range(4)
 
 
-class Hints(NamedTuple):
+class LogOptions(NamedTuple):
     """What the user said about the log."""
 
     log_format: str | None = None

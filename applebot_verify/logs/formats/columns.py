@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from applebot_verify.logs.formats.base import Entry, Hints, LogFormat
+from applebot_verify.logs.formats.base import Entry, LogFormat, LogOptions
 from applebot_verify.logs.formats.names import (
     NAMED_FIELDS,
     assemble,
@@ -16,9 +16,9 @@ from applebot_verify.logs.markers import ColumnMarker
 class ColumnFormat(LogFormat):
     lines_stand_alone = False
 
-    def __init__(self, names: Sequence[str], delimiter: bytes, hints: Hints) -> None:
-        found = match_names(names, hints)
-        require_essentials(found, names, hints)
+    def __init__(self, names: Sequence[str], delimiter: bytes, options: LogOptions) -> None:
+        found = match_names(names, options)
+        require_essentials(found, names, options)
         self._escaped = is_escaped(found)
         self.marker = self.header_marker = ColumnMarker(delimiter)
         self._delimiter = delimiter

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from applebot_verify.logs.blocks import Block, Kind, split_lines
-from applebot_verify.logs.formats.base import Hints, LogFormat, Unsuitable
+from applebot_verify.logs.formats.base import LogFormat, LogOptions, Unsuitable
 from applebot_verify.logs.formats.columns import ColumnFormat
 from applebot_verify.logs.formats.names import match_names
 
@@ -16,8 +16,8 @@ _ALL_BUT_QUOTES_AND_LINE_FEEDS = bytes(set(range(256)) - set(b'"\n'))
 
 
 class CsvFormat(ColumnFormat):
-    def __init__(self, header: bytes, delimiter: bytes, hints: Hints) -> None:
-        super().__init__(_names(header, delimiter), delimiter, hints)
+    def __init__(self, header: bytes, delimiter: bytes, options: LogOptions) -> None:
+        super().__init__(_names(header, delimiter), delimiter, options)
         self._header = header.rstrip()
         cell = rb'(?:"(?:[^"]|"")*+"|(?!")[^%b\n]*+)' % re.escape(delimiter)
         self._record = re.compile(rb"%b(?:%b%b)*+\r?(?:\n|\Z)" % (cell, re.escape(delimiter), cell))
@@ -96,19 +96,19 @@ def _names(header: bytes, delimiter: bytes) -> list[str]:
     return [cell.encode("latin-1").decode(errors="replace").strip() for cell in cells]
 
 
-def delimited(sample: Sequence[bytes], hints: Hints) -> LogFormat | None:
+def delimited(sample: Sequence[bytes], options: LogOptions) -> LogFormat | None:
     """A header that names the client or the User-Agent, perhaps under a few title lines."""
     problem = None
     for line in sample[:_MAX_TITLE_LINES]:
         for delimiter in (b",", b"\t", b";", b"|"):
             names = _names(line, delimiter)
-            if len(names) > 1 and match_names(names, hints).keys() & {
+            if len(names) > 1 and match_names(names, options).keys() & {
                 "client",
                 "user_agent",
                 "time",
             }:
                 try:
-                    return CsvFormat(line, delimiter, hints)
+                    return CsvFormat(line, delimiter, options)
                 except Unsuitable as error:
                     problem = problem or error
     if problem:

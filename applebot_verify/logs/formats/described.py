@@ -5,7 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from applebot_verify.errors import ConfigError
-from applebot_verify.logs.formats.base import FIELDS, Hints, LogFormat, Unsuitable
+from applebot_verify.logs.formats.base import FIELDS, LogFormat, LogOptions, Unsuitable
 from applebot_verify.logs.formats.names import match_names, require_essentials
 from applebot_verify.logs.formats.text import QUOTED, PatternFormat
 from applebot_verify.logs.markers import JSON
@@ -15,7 +15,6 @@ _APACHE = re.compile(r"%[<>]?(?:!?[\d,]+)?(?:\{([^}]*)\})?[<>]?(\^t[io]|[a-zA-Z%
 _APACHE_NAMES = {
     "a": "remote_addr",
     "h": "remote_host",
-    "t": "time_local",
     "r": "request",
     "U": "uri",
     "s": "status",
@@ -34,15 +33,18 @@ class _Variable(NamedTuple):
     pattern: str | None = None  # else it depends on what follows
 
 
-def described(hints: Hints) -> LogFormat:
-    template = _template(hints.log_format or "")
-    parts = _nginx_parts(template) if _NGINX.search(template) else _apache_parts(template)
+_Part = str | _Variable
+
+
+def described(options: LogOptions) -> LogFormat:
+    template = _template(options.log_format or "")
+    parts = _parts(template)
     names = [part.name for part in parts if isinstance(part, _Variable)]
     if not names:
         raise ConfigError("log_format: expected nginx variables ($remote_addr) or Apache's (%h)")
-    found = match_names(names, hints)
+    found = match_names(names, options)
     try:
-        require_essentials(found, names, hints)
+        require_essentials(found, names, options)
     except Unsuitable as error:
         raise ConfigError(f"log_format: {error}") from None
 
@@ -78,38 +80,38 @@ def _template(text: str) -> str:
     return text.replace('\\"', '"').replace("\\t", "\t")
 
 
-def _nginx_parts(template: str) -> list[str | _Variable]:
-    parts: list[str | _Variable] = []
+def _parts(template: str) -> list[_Part]:
+    """The template's literal text and its variables, in order."""
+    syntax, translate = (
+        (_NGINX, _from_nginx) if _NGINX.search(template) else (_APACHE, _from_apache)
+    )
+    parts: list[_Part] = []
     position = 0
-    for match in _NGINX.finditer(template):
-        name = match[1] or match[2]
-        variable = _Variable(name, _LOCAL_TIME if name == "time_local" else None)
-        parts += [template[position : match.start()], variable]
+    for match in syntax.finditer(template):
+        parts += [template[position : match.start()], *translate(match)]
         position = match.end()
     return [part for part in [*parts, template[position:]] if part]
 
 
-def _apache_parts(template: str) -> list[str | _Variable]:
-    parts: list[str | _Variable] = []
-    position = 0
-    for match in _APACHE.finditer(template):
-        argument, letter = match.groups()
-        part: str | _Variable = _Variable(_APACHE_NAMES.get(letter, "unused"))
-        if letter == "%":
-            part = "%"
-        elif letter == "i":
-            part = _Variable("http_" + (argument or "").lower().replace("-", "_"))
-        elif letter == "t" and argument:
-            part = _Variable("time", " ".join([r'[^ \]"\t|]*+'] * len(argument.split(" "))))
-        elif letter == "t":
-            part = _Variable("time_local", _LOCAL_TIME)
-        bracketed = ["[", part, "]"] if letter == "t" and not argument else [part]
-        parts += [template[position : match.start()], *bracketed]
-        position = match.end()
-    return [part for part in [*parts, template[position:]] if part]
+def _from_nginx(match: re.Match[str]) -> list[_Part]:
+    name = match[1] or match[2]
+    return [_Variable(name, _LOCAL_TIME if name == "time_local" else None)]
 
 
-def _pattern(name: str, field: str | None, following: str | _Variable) -> str:
+def _from_apache(match: re.Match[str]) -> list[_Part]:
+    argument, letter = match.groups()
+    if letter == "%":
+        return ["%"]
+    if letter == "i":
+        return [_Variable("http_" + (argument or "").lower().replace("-", "_"))]
+    if letter == "t" and argument:
+        return [_Variable("time", " ".join([r'[^ \]"\t|]*+'] * len(argument.split(" "))))]
+    if letter == "t":
+        return ["[", _Variable("time_local", _LOCAL_TIME), "]"]
+    return [_Variable(_APACHE_NAMES.get(letter, "unused"))]
+
+
+def _pattern(name: str, field: str | None, following: _Part) -> str:
     if isinstance(following, _Variable):  # with nothing between them
         return r'[^\s"?]*+'
     stop = following[:1]

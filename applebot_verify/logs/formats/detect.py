@@ -9,8 +9,8 @@ from itertools import chain
 from applebot_verify.logs.blocks import CHUNK_BYTES, Block, Kind, LogError
 from applebot_verify.logs.formats.base import (
     USER_AGENT,
-    Hints,
     LogFormat,
+    LogOptions,
     Unsuitable,
     looks_like_user_agent,
     mostly,
@@ -36,9 +36,9 @@ _JSON_DOCUMENT = re.compile(rb"\s*+(?:\[\s*+\{|\{[ \r]*+\n)")
 _UNREAD = PatternFormat("(?!)")
 
 
-def formatted(blocks: Iterable[Block], hints: Hints) -> Iterator[tuple[LogFormat, Block]]:
+def formatted(blocks: Iterable[Block], options: LogOptions) -> Iterator[tuple[LogFormat, Block]]:
     """Pair each block with its format. Blocks are held back only until that is known."""
-    given = described(hints) if hints.log_format else None
+    given = described(options) if options.log_format else None
     blocks = _plain_text(blocks)
     held: list[Block] = []
     held_bytes = lines_seen = 0
@@ -52,7 +52,7 @@ def formatted(blocks: Iterable[Block], hints: Hints) -> Iterator[tuple[LogFormat
         for start in range(0, len(lines), _SAMPLE_LINES):
             sample = lines[start : start + _SAMPLE_LINES]
             try:
-                log_format = _recognise(sample, hints, given)
+                log_format = _recognise(sample, options, given)
             except Unsuitable as error:
                 problem = problem or error
             if log_format:
@@ -65,7 +65,7 @@ def formatted(blocks: Iterable[Block], hints: Hints) -> Iterator[tuple[LogFormat
             break
 
     if log_format is None and any(block.data.strip() for block in held):
-        raise LogError(problem or _unrecognised(held, hints))
+        raise LogError(problem or _unrecognised(held, options))
     try:
         arranged = (log_format or _UNREAD).arrange(chain(held, blocks))
         yield from ((each, block) for each, block in arranged if block.data)
@@ -73,17 +73,19 @@ def formatted(blocks: Iterable[Block], hints: Hints) -> Iterator[tuple[LogFormat
         raise LogError(error) from None
 
 
-def _recognise(sample: Sequence[bytes], hints: Hints, given: LogFormat | None) -> LogFormat | None:
+def _recognise(
+    sample: Sequence[bytes], options: LogOptions, given: LogFormat | None
+) -> LogFormat | None:
     if (inside := unwrapped(sample)) is not None:
-        inner = _recognise(inside, hints, given)
+        inner = _recognise(inside, options, given)
         return inner and DockerFormat(inner)
-    if given is None and (declared := w3c(sample, hints)):
+    if given is None and (declared := w3c(sample, options)):
         return declared
 
     attempts: list[Callable[[], LogFormat | None]] = [lambda: given]
     if given is None:
-        attempts = [partial(json_lines, sample, hints)]
-        if not (hints.ip_field or hints.user_agent_field):
+        attempts = [partial(json_lines, sample, options)]
+        if not (options.ip_field or options.user_agent_field):
             attempts += [partial(each, sample) for each in _BY_POSITION]
     # A container's output mixes formats, so take the one that reads the most lines.
     best, most, problem = None, 0, None
@@ -101,7 +103,7 @@ def _recognise(sample: Sequence[bytes], hints: Hints, given: LogFormat | None) -
     if problem:
         raise problem
     # A header is believed last, since a client can write what looks like one into a text log.
-    return None if given else delimited(sample, hints)
+    return None if given else delimited(sample, options)
 
 
 def _check_user_agents(log_format: LogFormat, sample: Sequence[bytes]) -> None:
@@ -141,11 +143,11 @@ def _plain_text(blocks: Iterable[Block]) -> Iterator[Block]:
     yield from blocks
 
 
-def _unrecognised(held: Sequence[Block], hints: Hints) -> str:
+def _unrecognised(held: Sequence[Block], options: LogOptions) -> str:
     first = next(block.data for block in held if block.data.strip()).strip().splitlines()[0]
-    if hints.log_format:
+    if options.log_format:
         advice = "no line matches --log-format"
-    elif hints.ip_field or hints.user_agent_field:
+    elif options.ip_field or options.user_agent_field:
         advice = "it has no such named fields. For a text log, give --log-format instead"
     else:
         advice = (

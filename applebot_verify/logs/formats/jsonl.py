@@ -6,7 +6,7 @@ from typing import Any
 
 from applebot_verify.address import canonical
 from applebot_verify.forwarding import list_hops
-from applebot_verify.logs.formats.base import Entry, Hints, LogFormat
+from applebot_verify.logs.formats.base import Entry, LogFormat, LogOptions
 from applebot_verify.logs.formats.names import (
     NAMED_FIELDS,
     assemble,
@@ -107,22 +107,22 @@ def unwrapped(sample: Sequence[bytes]) -> list[bytes] | None:
     return None
 
 
-def json_lines(sample: Sequence[bytes], hints: Hints) -> LogFormat | None:
+def json_lines(sample: Sequence[bytes], options: LogOptions) -> LogFormat | None:
     documents = [document for document in map(_load, sample) if document]
     if not documents:
         return None
     paths = {".".join(path): path for document in documents for path in _leaves(document)}
-    found = match_names(paths, hints)
+    found = match_names(paths, options)
     kind = JsonFormat
     for declared_kind, sign, declared in _DECLARED:
         if any(f"{name}.".startswith(f"{sign}.") for name in paths):
             names = {
-                key: name.format(Header=hints.header.title()) for key, name in declared.items()
+                key: name.format(Header=options.header.title()) for key, name in declared.items()
             }
-            chosen = {"client": hints.ip_field, "user_agent": hints.user_agent_field}
+            chosen = {"client": options.ip_field, "user_agent": options.user_agent_field}
             found |= {field: name for field, name in names.items() if not chosen.get(field)}
-            kind = JsonFormat if hints.ip_field else declared_kind
-    require_essentials(found, paths, hints)
+            kind = JsonFormat if options.ip_field else declared_kind
+    require_essentials(found, paths, options)
     return kind(
         {field: paths.get(name, tuple(name.split("."))) for field, name in found.items()},
         escaped=is_escaped(found),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import unquote_to_bytes
 
-from applebot_verify.logs.formats.base import FIELDS, Entry, Hints, Unsuitable
+from applebot_verify.logs.formats.base import FIELDS, Entry, LogOptions, Unsuitable
 
 NAMED_FIELDS = (*FIELDS, "date", "query")
 
@@ -43,7 +43,7 @@ def plain(name: str) -> str:
     return re.sub("[^a-z0-9]", "", name.lower())
 
 
-def match_names(names: Iterable[str], hints: Hints) -> dict[str, str]:
+def match_names(names: Iterable[str], options: LogOptions) -> dict[str, str]:
     """The name that holds each field that we want. A nested name is known by its last parts."""
     names = list(names)
     known: dict[str, str] = {}
@@ -53,12 +53,12 @@ def match_names(names: Iterable[str], hints: Hints) -> dict[str, str]:
             if depth != 1 or _OTHER_MACHINES.isdisjoint(parts[:-1]):
                 known.setdefault(plain("".join(parts[-depth:])), name)
 
-    header = plain(hints.header)
+    header = plain(options.header)
     wanted = {field: aliases.split() for field, aliases in _NAMES.items()}
     wanted["forwarded"] = [prefix + header for prefix in ("", "http", "request", "cs")]
     if header == "xforwardedfor":
         wanted["forwarded"] += ["forwardedfor", "xff"]
-    for field, choice in (("client", hints.ip_field), ("user_agent", hints.user_agent_field)):
+    for field, choice in (("client", options.ip_field), ("user_agent", options.user_agent_field)):
         if choice:
             known[plain(choice)] = choice if choice in names else known.get(plain(choice), "")
             wanted[field] = [plain(choice)]
@@ -72,10 +72,10 @@ def match_names(names: Iterable[str], hints: Hints) -> dict[str, str]:
     return {field: name for field, name in found.items() if name}
 
 
-def require_essentials(found: dict[str, str], names: Iterable[str], hints: Hints) -> None:
+def require_essentials(found: dict[str, str], names: Iterable[str], options: LogOptions) -> None:
     for field, what, flag, choice in (
-        ("user_agent", "User-Agent", "--user-agent-field", hints.user_agent_field),
-        ("client", "client address", "--ip-field", hints.ip_field),
+        ("user_agent", "User-Agent", "--user-agent-field", options.user_agent_field),
+        ("client", "client address", "--ip-field", options.ip_field),
     ):
         if field not in found:
             lack = f"no field called {choice!r}" if choice else f"no {what} field"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from applebot_verify.logs.blocks import Block, Kind, split_lines
-from applebot_verify.logs.formats.base import Hints, LogFormat
+from applebot_verify.logs.formats.base import LogFormat, LogOptions
 from applebot_verify.logs.formats.columns import ColumnFormat
 from applebot_verify.logs.markers import ColumnMarker
 
@@ -13,12 +13,12 @@ from applebot_verify.logs.markers import ColumnMarker
 class W3cFormat(ColumnFormat):
     """Only the rows show whether spaces (IIS) or tabs (CloudFront) part the columns."""
 
-    def __init__(self, fields: bytes, delimiter: bytes, hints: Hints) -> None:
+    def __init__(self, fields: bytes, delimiter: bytes, options: LogOptions) -> None:
         names = fields.partition(b":")[2].decode(errors="replace").split()
-        super().__init__(names, delimiter, hints)
+        super().__init__(names, delimiter, options)
         self.header_marker = ColumnMarker(b"\t" if b"\t" in fields else b" ")
         self._fields = fields
-        self._hints = hints
+        self._hints = options
 
     def arrange(self, blocks: Iterable[Block]) -> Iterator[tuple[LogFormat, Block]]:
         current = self
@@ -53,6 +53,6 @@ def _names_fields(line: bytes) -> bool:
     return line.startswith(b"#Fields:")
 
 
-def w3c(sample: Sequence[bytes], hints: Hints) -> LogFormat | None:
+def w3c(sample: Sequence[bytes], options: LogOptions) -> LogFormat | None:
     fields = next(filter(_names_fields, sample), None)
-    return None if fields is None else W3cFormat(fields, b" ", hints)
+    return None if fields is None else W3cFormat(fields, b" ", options)
