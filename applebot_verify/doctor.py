@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from applebot_verify.crawlers import select
 from applebot_verify.errors import ConfigError
 from applebot_verify.evidence import DAY, LIST_FRESH_FOR
+from applebot_verify.fleet import SharedAnswers
 from applebot_verify.gate import Gate
 from applebot_verify.proxies import X_FORWARDED_FOR
 from applebot_verify.ranges import PublishedList, store
@@ -40,7 +41,7 @@ def diagnose(**options: Any) -> Iterator[Diagnosis]:
             yield from pool.map(lambda each: _list(each, verifier), verifier.lists.values())
         yield _cache(verifier)
     if verifier.lookups.shared:
-        yield _redis(verifier.lookups.shared.connect)
+        yield _redis(verifier.lookups.shared)
 
 
 def _options(gate: Gate) -> Iterator[Diagnosis]:
@@ -114,10 +115,9 @@ def _cache(verifier: Verifier) -> Diagnosis:
     return Diagnosis("cache", f"{folder} is writable")
 
 
-def _redis(connect: Any) -> Diagnosis:
+def _redis(shared: SharedAnswers) -> Diagnosis:
     try:
-        connect().set("applebot-verify:doctor", "ok", ex=1)
-        connect().getrange("applebot-verify:doctor", 0, 1)
+        shared.probe()
     except Exception as error:
         fix = "Check redis_url, and that it is a writable server that answers within 0.1 s."
         return Diagnosis("redis", f"{type(error).__name__}: {error}", fix)

@@ -62,7 +62,13 @@ class SharedAnswers:
         lifetime = max(int(answer.expires - time.time()), 1)
         self._attempt(lambda client: client.set(key, entry, ex=lifetime))
 
-    def connect(self) -> "redis.Redis":
+    def probe(self) -> None:
+        """Write and read a key, within the usual deadline. Raises whatever goes wrong."""
+        key = "applebot-verify:doctor"
+        _within_deadline(lambda client: client.set(key, "ok", ex=1), self._connect())
+        _within_deadline(lambda client: client.getrange(key, 0, 1), self._connect())
+
+    def _connect(self) -> "redis.Redis":
         with forks.importing():
             if self._client is None:
                 import redis
@@ -87,7 +93,7 @@ class SharedAnswers:
         if time.monotonic() < self._skip_until:
             return None
         try:
-            result = _within_deadline(command, self.connect())
+            result = _within_deadline(command, self._connect())
         except Exception as error:  # a server that speaks garbage raises more than RedisError
             if not str(error).startswith("WRONGTYPE"):  # one bad key, which `put` replaces
                 self._skip(f"{type(error).__name__}: {error}")

@@ -127,7 +127,7 @@ def test_a_server_that_is_not_redis(make_verifier, lists):
     assert verifier.verify(REAL, APPLE).method == "dns"
 
 
-def test_a_server_that_drips(make_verifier):
+def test_a_server_that_drips(make_verifier, local):
     class Drip(BaseRequestHandler):
         def handle(self):
             with suppress(OSError):
@@ -136,7 +136,9 @@ def test_a_server_that_drips(make_verifier):
 
     server = TCPServer(("127.0.0.1", 0), Drip)
     with LoopbackServer(server) as dripping:
-        verifier = make_verifier(redis_url=f"redis://127.0.0.1:{server.server_address[1]}")
+        url = f"redis://127.0.0.1:{server.server_address[1]}"
+        assert "PROBLEM  redis" in cli("doctor", redis_url=url, **local).stdout
+        verifier = make_verifier(redis_url=url)
         assert verifier.verify(REAL, APPLE).method == "dns"
         eventually(lambda: all("redis" not in thread.name for thread in threading.enumerate()))
 

@@ -82,3 +82,9 @@ def test_counts_stay_exact_when_rare_paths_are_forgotten():
 
 def test_an_empty_log():
     assert cli("report", "--offline").stdout.startswith("0 of 0 lines")
+
+
+def test_advice_to_trust_private_addresses_carries_its_caveat():
+    result = cli("report", "--offline", "--json", stdin=combined("10.0.0.1").encode())
+    (unknown,) = json.loads(result.stdout)["crawlers"]["applebot"]["unknown_reasons"]
+    assert "only way in" in unknown["fix"]

@@ -9,7 +9,7 @@ from typing import Any
 from applebot_verify.crawlers import Crawler
 from applebot_verify.logs.output import number
 from applebot_verify.logs.report.counts import Counts, Group
-from applebot_verify.reasons import Reason
+from applebot_verify.reasons import ONLY_WAY_IN, Reason
 from applebot_verify.verdict import Status
 
 STATUSES = (Status.VERIFIED, Status.SPOOFED, Status.UNKNOWN)
@@ -26,7 +26,9 @@ _CHECK_DNS = "Run applebot-verify doctor, or try a longer --dns-timeout or other
 _FETCH_LIST = "Run without --offline, or run applebot-verify ranges refresh with these --crawlers."
 _FIXES: dict[str, str] = {
     Reason.NO_ADDRESS: "Check --ip-field, and that a trusted proxy's forwarding header is logged.",
-    Reason.PRIVATE_ADDRESS: f"The log holds your proxy's address. {_BEHIND_A_PROXY} private.",
+    Reason.PRIVATE_ADDRESS: (
+        f"The log holds your proxy's address. {_BEHIND_A_PROXY} private. {ONLY_WAY_IN}"
+    ),
     Reason.CLOUDFLARE_EDGE: f"{_BEHIND_A_PROXY} cloudflare. The header is CF-Connecting-IP.",
     Reason.OPERATOR_NETWORK: (
         "Most likely genuine, as the list is not complete. Without --offline, DNS may confirm it."
